@@ -1,0 +1,6 @@
+add_subdirectory(text)
+add_subdirectory(log)
+add_subdirectory(files)
+add_subdirectory(cuda)
+add_subdirectory(matrix)
+add_subdirectory(protocol)

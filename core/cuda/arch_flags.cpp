@@ -1,0 +1,47 @@
+#include "core/cuda/arch_flags.hpp"
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix {
+namespace {
+
+std::vector<Arch> distinct_archs(const Targets& targets) {
+  std::vector<Arch> archs;
+  for (const Target& target : targets) {
+    add_unique(archs, target.arch);
+  }
+  return archs;
+}
+
+}  // namespace
+
+Strings gencode_flags(const Targets& targets) {
+  Strings flags;
+  for (const Target& target : targets) {
+    flags.push_back(formatted("-gencode=arch=compute_{},code={}", target.source.text(), target.text()));
+  }
+  return flags;
+}
+
+std::optional<std::string> cmake_archs(const Targets& targets) {
+  const auto inexpressible = [](const Target& target) {
+    return target.arch.scope == Arch::Scope::family || target.source != target.arch;
+  };
+  if (std::ranges::any_of(targets, inexpressible)) {
+    return std::nullopt;
+  }
+  return join(distinct_archs(targets), ";", [&](Arch arch) {
+    if (!contains(targets, Target::ptx(arch))) {
+      return arch.text() + "-real";
+    }
+    return contains(targets, Target::cubin(arch)) ? arch.text() : arch.text() + "-virtual";
+  });
+}
+
+std::string torch_archs(const Targets& targets) {
+  return join(distinct_archs(targets), ";", [&](Arch arch) {
+    return arch.dotted() + (contains(targets, Target::ptx(arch)) ? "+PTX" : "");
+  });
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,124 @@
+#include "core/cuda/gpu_facts.hpp"
+
+#include <array>
+
+#include "core/text/glob.hpp"
+
+namespace gpumatrix {
+namespace {
+
+constexpr Capability sm(int number) {
+  return Capability::from_number(number);
+}
+
+// clang-format off
+constexpr std::array gpus{
+    //       capability generation  first  last   products
+    GpuFacts{sm(35),  "kepler",    "",    "470", "K20,K40"},
+    GpuFacts{sm(37),  "kepler",    "",    "470", "K80"},
+    GpuFacts{sm(50),  "maxwell",   "",    "580", "GTX 750,M10"},
+    GpuFacts{sm(52),  "maxwell",   "",    "580", "M40,M60,GTX 9?0"},
+    GpuFacts{sm(53),  "",          "",    "",    "Nano,TX1", true},
+    GpuFacts{sm(60),  "pascal",    "",    "580", "P100"},
+    GpuFacts{sm(61),  "pascal",    "",    "580", "P4,P40,GTX 10?0"},
+    GpuFacts{sm(62),  "",          "",    "",    "TX2", true},
+    GpuFacts{sm(70),  "volta",     "",    "580", "V100,V100S,Titan V"},
+    GpuFacts{sm(72),  "",          "",    "",    "Xavier", true},
+    GpuFacts{sm(75),  "turing",    "410", "",    "T4,T4G,RTX 20?0,GTX 16?0,Quadro RTX ?000,Titan RTX"},
+    GpuFacts{sm(80),  "ampere",    "450", "",    "A100,A30,A800"},
+    GpuFacts{sm(86),  "ampere",    "455", "",    "A10,A10G,A16,A2,A40,RTX A??00,RTX 30?0"},
+    GpuFacts{sm(87),  "",          "",    "",    "Orin", true},
+    GpuFacts{sm(89),  "ada",       "520", "",    "L4,L40,L40S,RTX ??00 Ada,RTX 40?0"},
+    GpuFacts{sm(90),  "hopper",    "520", "",    "H100,H200,GH200,H800,H20"},
+    GpuFacts{sm(100), "blackwell", "570", "",    "B200,GB200"},
+    GpuFacts{sm(101), "",          "",    "",    "", true},  // Thor, as CUDA 12 numbers it
+    GpuFacts{sm(103), "blackwell", "580", "",    "B300,GB300"},
+    GpuFacts{sm(110), "",          "",    "",    "Thor", true},
+    GpuFacts{sm(120), "blackwell", "570", "",    "RTX PRO ??00,RTX 50?0"},
+    GpuFacts{sm(121), "blackwell", "580", "",    "GB10", true},
+};
+// clang-format on
+
+/// The words of a name in lower case, less the brand names that say nothing about the chip.
+Strings words_of(std::string_view name) {
+  Strings words = split(lower(name), " -_");
+  std::erase_if(words, [](const std::string& word) {
+    return word == "nvidia" || word == "geforce" || word == "tesla" || word == "jetson";
+  });
+  return words;
+}
+
+/// Whether some run of neighbouring words, written together, matches `pattern`.
+bool has_run(const Strings& words, const std::string& pattern, bool from_start) {
+  for (std::size_t first = 0; first < (from_start ? 1 : words.size()); ++first) {
+    std::string run;
+    for (std::size_t last = first; last < words.size(); ++last) {
+      run += words[last];
+      if (glob_matches(pattern, run)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::span<const GpuFacts> known_gpus() {
+  return gpus;
+}
+
+const GpuFacts* find_gpu(Capability capability) {
+  const auto* found = std::ranges::find(gpus, capability, &GpuFacts::capability);
+  return found == gpus.end() ? nullptr : found;
+}
+
+const Strings& generations() {
+  static const Strings names = [] {
+    Strings all;
+    for (const GpuFacts& gpu : gpus) {
+      if (!gpu.is_tegra()) {
+        add_unique(all, std::string(gpu.generation));
+      }
+    }
+    return all;
+  }();
+  return names;
+}
+
+std::vector<Capability> capabilities_of(std::string_view generation) {
+  std::vector<Capability> capabilities;
+  for (const GpuFacts& gpu : gpus) {
+    if (!gpu.is_tegra() && gpu.generation == generation) {
+      capabilities.push_back(gpu.capability);
+    }
+  }
+  return capabilities;
+}
+
+std::optional<Capability> product_capability(std::string_view product) {
+  const Strings words = words_of(product);
+  for (const GpuFacts& gpu : gpus) {
+    for (const std::string& pattern : split(gpu.products, ",")) {
+      if (has_run(words, join(words_of(pattern), ""), true)) {
+        return gpu.capability;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Strings product_names() {
+  Strings names;
+  for (const GpuFacts& gpu : gpus) {
+    std::ranges::copy_if(split(gpu.products, ","), std::back_inserter(names),
+                         [](const std::string& name) { return !name.contains('?'); });
+  }
+  return names;
+}
+
+bool model_is_product(std::string_view model, std::string_view product) {
+  return has_run(words_of(model), join(words_of(product), ""), false);
+}
+
+}  // namespace gpumatrix

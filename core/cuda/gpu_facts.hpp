@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/cuda/arch.hpp"
+#include "core/text/strings.hpp"
+
+namespace gpumatrix {
+
+struct GpuFacts {
+  Capability capability;
+  /// Empty for Tegra chips, which belong to no generation.
+  std::string_view generation;
+  /// The driver branches that support it; empty where there is no limit that matters.
+  std::string_view first_driver;
+  std::string_view last_driver;
+  /// Comma-separated; `?` stands for a digit.
+  std::string_view products;
+  bool arm_only = false;
+
+  [[nodiscard]] bool is_tegra() const { return generation.empty(); }
+};
+
+/// Ascending by capability.
+std::span<const GpuFacts> known_gpus();
+const GpuFacts* find_gpu(Capability capability);
+
+/// Oldest first, in lower case.
+const Strings& generations();
+std::vector<Capability> capabilities_of(std::string_view generation);
+
+/// The capability of a product such as "A100" or "rtx 4090".
+std::optional<Capability> product_capability(std::string_view product);
+Strings product_names();
+
+/// Whether the driver's name for a card ("NVIDIA A100-SXM4-40GB") names `product`. An A100 is no A10.
+bool model_is_product(std::string_view model, std::string_view product);
+
+}  // namespace gpumatrix

@@ -1,0 +1,113 @@
+#include "core/cuda/gpu_selector.hpp"
+
+#include "core/cuda/gpu_facts.hpp"
+#include "core/text/format.hpp"
+#include "core/text/input_error.hpp"
+#include "core/text/suggest.hpp"
+#include "core/text/units.hpp"
+
+namespace gpumatrix {
+namespace {
+
+/// Cards report a little less than their nominal memory: a 16 GB T4 has 15.6 GB.
+constexpr std::int64_t memory_allowance_percent = 95;
+
+void add_generation(std::vector<GpuGroup>& groups, const std::string& generation) {
+  const auto capabilities = capabilities_of(generation);
+  const bool one_major = capabilities.front().major == capabilities.back().major;
+  for (const Capability capability : capabilities) {
+    const std::string name = one_major ? generation : formatted("{}-{}", generation, capability.major);
+    if (groups.empty() || groups.back().name != name) {
+      groups.push_back({.name = name});
+    }
+    groups.back().capabilities.push_back(capability);
+  }
+}
+
+std::vector<GpuGroup> groups_from(const std::string& first, bool and_newer) {
+  std::vector<GpuGroup> groups;
+  for (auto at = std::ranges::find(generations(), first); at != generations().end(); ++at) {
+    add_generation(groups, *at);
+    if (!and_newer) {
+      break;
+    }
+  }
+  return groups;
+}
+
+std::vector<GpuGroup> groups_from(Capability first, bool and_newer) {
+  std::vector<GpuGroup> groups{{.name = first.sm_name(), .capabilities = {first}}};
+  for (const GpuFacts& gpu : known_gpus()) {
+    if (and_newer && gpu.capability > first && !gpu.is_tegra() && !gpu.arm_only) {
+      groups.push_back({.name = gpu.capability.sm_name(), .capabilities = {gpu.capability}});
+    }
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::vector<GpuGroup> parse_gpu_name(std::string_view text) {
+  const std::string spelled = lower(trim(text));
+  std::string_view name = spelled;
+  const bool and_newer = consume_suffix(name, "+");
+  if (contains(generations(), name)) {
+    return groups_from(std::string(name), and_newer);
+  }
+  for (GpuGroup& group : groups_from(generations().front(), true)) {
+    if (group.name == spelled) {
+      return {std::move(group)};
+    }
+  }
+  std::string_view number = name;
+  if (!consume_prefix(number, "sm_")) {
+    consume_prefix(number, "sm");
+  }
+  if (const auto capability = Capability::parse(number)) {
+    return groups_from(*capability, and_newer);
+  }
+  if (const auto arch = Arch::parse(number)) {
+    throw InputError(formatted("'{}' is a compile target, not a GPU", text),
+                     "write " + arch->capability.sm_name());
+  }
+  const std::string product = join(split(name, " "), "-");
+  if (const auto capability = product_capability(name); capability && is_plain_name(product)) {
+    if (and_newer) {
+      return groups_from(*capability, true);
+    }
+    return {{.name = product, .capabilities = {*capability}, .product = std::string(trim(text))}};
+  }
+  Strings known = generations();
+  std::ranges::copy(product_names(), std::back_inserter(known));
+  const std::string hint = suggest(name, known);
+  throw InputError(formatted("unknown GPU '{}'", text),
+                   hint.ends_with('?')
+                       ? hint
+                       : formatted("use a generation ({}), a capability such as sm_86, or a product "
+                                   "such as A100",
+                                   join(generations(), ", ")));
+}
+
+bool GpuSelector::matches(const Gpu& gpu) const {
+  return contains(group.capabilities, gpu.capability) &&
+         (group.product.empty() || model_is_product(gpu.model, group.product)) &&
+         gpu.memory_bytes >= memory_bytes / 100 * memory_allowance_percent &&
+         (!driver || (gpu.driver.precision() > 0 && driver->holds_for(gpu.driver)));
+}
+
+std::string GpuSelector::describe() const {
+  const std::string& name = group.product.empty() ? group.name : group.product;
+  std::string text = count == 1 ? formatted("a GPU of {}", name) : formatted("{} GPUs of {}", count, name);
+  if (!name.starts_with("sm_")) {
+    text += formatted(" ({})", join(group.capabilities, ", ", &Capability::sm_name));
+  }
+  if (memory_bytes > 0) {
+    text += " with " + format_size(memory_bytes);
+  }
+  if (driver) {
+    text += " on driver " + driver->text();
+  }
+  return text;
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/cuda/version.hpp"
+#include "core/text/enum_names.hpp"
+
+namespace gpumatrix {
+
+enum class Platform : std::uint8_t { x86_64, sbsa };
+BOOST_DESCRIBE_ENUM(Platform, x86_64, sbsa)
+
+/// Takes `amd64`, `aarch64` and `arm64` too, in any letter case.
+std::optional<Platform> parse_platform(std::string_view text);
+
+#ifdef __aarch64__
+inline constexpr Platform this_platform = Platform::sbsa;
+#else
+inline constexpr Platform this_platform = Platform::x86_64;
+#endif
+
+/// A host compiler, as precisely as it was named: `gcc`, `gcc-11` or `clang-17.0.6`.
+struct Compiler {
+  enum class Family : std::uint8_t { gcc, clang };
+
+  Family family = Family::gcc;
+  /// Empty for any version.
+  Version version;
+
+  /// Takes `g++` and `clang++` too, in any letter case, with or without the dash.
+  static std::optional<Compiler> parse(std::string_view text);
+
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool matches(const Compiler& other) const {
+    return family == other.family && version.compare(other.version) == 0;
+  }
+
+  bool operator==(const Compiler&) const = default;
+};
+
+/// The newest major versions of host compilers that a toolkit accepts.
+struct CompilerLimits {
+  int newest_gcc = 0;
+  int newest_clang = 0;
+
+  [[nodiscard]] int newest(Compiler::Family family) const {
+    return family == Compiler::Family::gcc ? newest_gcc : newest_clang;
+  }
+  [[nodiscard]] bool accept(const Compiler& compiler) const {
+    return compiler.version.part(0) <= newest(compiler.family);
+  }
+};
+
+}  // namespace gpumatrix

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/cuda/arch.hpp"
+#include "core/cuda/host.hpp"
+#include "core/cuda/version.hpp"
+
+namespace gpumatrix {
+
+struct ToolkitFacts {
+  CudaVersion release;
+  PtxVersion ptx;
+  /// Ascending.
+  std::vector<Arch> archs;
+  /// The driver that it ships with: the first that knows its PTX.
+  DriverVersion own_driver;
+  /// The oldest driver that runs its cubins.
+  DriverVersion oldest_driver;
+  CompilerLimits compilers;
+  bool has_sbsa = false;
+  /// Whether nvcc takes `--compress-mode`.
+  bool has_compress_mode = false;
+  /// False where these are an older toolkit's facts, assumed for one that this program does not know.
+  bool known = true;
+};
+
+/// Oldest first.
+std::span<const ToolkitFacts> known_toolkits();
+
+/// The facts of `version`, or those of the newest known toolkit before it.
+/// Throws InputError for a version that is too old or was never released.
+ToolkitFacts toolkit_facts(const CudaVersion& version);
+
+/// A toolkit as a user names it: `12.4`, `12.4.1`, or `12.x` for the newest 12 known. Throws InputError.
+CudaVersion parse_toolkit_version(std::string_view text);
+
+/// `110` for any 11.x, `102` for 10.2: toolkits of one family share a runtime library.
+std::string cuda_family(const CudaVersion& version);
+
+}  // namespace gpumatrix

@@ -1,0 +1,85 @@
+#include "core/cuda/version.hpp"
+
+#include "core/text/format.hpp"
+#include "core/text/strings.hpp"
+
+namespace gpumatrix {
+namespace {
+
+constexpr std::size_t max_parts = 4;
+constexpr std::int64_t max_part = 999'999;
+
+}  // namespace
+
+std::optional<Version> Version::parse(std::string_view text) {
+  const Strings pieces = split(text, ".");
+  if (pieces.empty() || pieces.size() > max_parts || join(pieces, ".") != text) {
+    return std::nullopt;
+  }
+  Version version;
+  version.text_ = text;
+  for (const std::string& piece : pieces) {
+    const auto number = parse_natural(piece);
+    if (!number || *number > max_part) {
+      return std::nullopt;
+    }
+    version.parts_.push_back(static_cast<int>(*number));
+  }
+  return version;
+}
+
+std::weak_ordering Version::compare(const Version& other) const {
+  for (std::size_t index = 0; index < std::min(precision(), other.precision()); ++index) {
+    if (part(index) != other.part(index)) {
+      return part(index) <=> other.part(index);
+    }
+  }
+  return std::weak_ordering::equivalent;
+}
+
+CudaVersion release_of(const CudaVersion& version) {
+  return CudaVersion(formatted("{}.{}", version.part(0), version.part(1)));
+}
+
+std::optional<VersionRange> VersionRange::parse(std::string_view text) {
+  VersionRange range;
+  range.text_ = trim(text);
+  const std::string spelled = lower(text);
+  std::string_view rest = trim(spelled);
+  while (!rest.empty()) {
+    const std::string_view sign = rest.substr(0, rest.find_first_not_of("<>=!"));
+    rest = trim(rest.substr(sign.size()));
+    std::string_view number = rest.substr(0, rest.find_first_of(", <>=!"));
+    rest = trim(rest.substr(number.size()));
+    consume_prefix(rest, ",");
+    rest = trim(rest);
+
+    if (!consume_suffix(number, ".x")) {
+      consume_suffix(number, ".*");
+    }
+    const auto version = Version::parse(number);
+    if (!version || !contains(Strings{"", "=", "==", "!=", "<", "<=", ">", ">="}, sign)) {
+      return std::nullopt;
+    }
+    const bool differs = sign == "!=";
+    range.bounds_.push_back({.version = *version,
+                             .below = differs || sign.starts_with('<'),
+                             .equal = !differs && (sign.empty() || sign.ends_with('=')),
+                             .above = differs || sign.starts_with('>')});
+  }
+  // "11.8, 12.4" could only mean a list, and as a range it would never hold.
+  const auto is_exact = [](const Bound& bound) { return !bound.below && !bound.above; };
+  if (range.bounds_.empty() || std::ranges::count_if(range.bounds_, is_exact) > 1) {
+    return std::nullopt;
+  }
+  return range;
+}
+
+bool VersionRange::holds_for(const Version& version) const {
+  return std::ranges::all_of(bounds_, [&](const Bound& bound) {
+    const auto order = version.compare(bound.version);
+    return (order < 0 && bound.below) || (order == 0 && bound.equal) || (order > 0 && bound.above);
+  });
+}
+
+}  // namespace gpumatrix

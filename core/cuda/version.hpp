@@ -1,0 +1,78 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpumatrix {
+
+/// A dotted version. It is text, never a float, and remembers how precisely it was written.
+class Version {
+public:
+  static std::optional<Version> parse(std::string_view text);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] std::size_t precision() const { return parts_.size(); }
+  /// 0 where the version was written without that part.
+  [[nodiscard]] int part(std::size_t index) const { return index < parts_.size() ? parts_[index] : 0; }
+
+  /// Compares the parts that both versions have, so 12.9 is equivalent to 12.9.2, and 525 to 525.60.13.
+  [[nodiscard]] std::weak_ordering compare(const Version& other) const;
+
+  bool operator==(const Version& other) const { return parts_ == other.parts_; }
+
+private:
+  std::string text_;
+  std::vector<int> parts_;
+};
+
+/// A version of one kind of thing, so that a driver cannot be compared with a toolkit by mistake.
+template <class Thing>
+class VersionOf : public Version {
+public:
+  VersionOf() = default;
+  /// For versions that the program itself spells out; throws if `text` is none.
+  explicit VersionOf(std::string_view text)
+      : Version(Version::parse(text).value()) {}  // NOLINT(*optional-access)
+
+  static std::optional<VersionOf> parse(std::string_view text) {
+    return Version::parse(text) ? std::optional(VersionOf(text)) : std::nullopt;
+  }
+
+  [[nodiscard]] bool older_than(const VersionOf& other) const { return compare(other) < 0; }
+  [[nodiscard]] bool at_least(const VersionOf& other) const { return compare(other) >= 0; }
+};
+
+using CudaVersion = VersionOf<struct CudaToolkitTag>;
+using DriverVersion = VersionOf<struct DriverTag>;
+using PtxVersion = VersionOf<struct PtxTag>;
+
+/// Major and minor alone: what nvcc reports, and so what workers are matched on.
+CudaVersion release_of(const CudaVersion& version);
+
+/// A condition on versions: `12.4`, `12.x`, or bounds such as `>=11.5,<13`.
+class VersionRange {
+public:
+  static std::optional<VersionRange> parse(std::string_view text);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] bool holds_for(const Version& version) const;
+
+  bool operator==(const VersionRange& other) const { return text_ == other.text_; }
+
+private:
+  struct Bound {
+    Version version;
+    bool below = false;
+    bool equal = false;
+    bool above = false;
+  };
+
+  std::string text_;
+  std::vector<Bound> bounds_;
+};
+
+}  // namespace gpumatrix

@@ -1,0 +1,131 @@
+#include "core/files/file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "core/text/format.hpp"
+#include "core/text/input_error.hpp"
+#include "core/text/units.hpp"
+
+namespace gpumatrix {
+
+void throw_errno(const std::string& action) {
+  throw std::system_error(errno, std::generic_category(), "cannot " + action);
+}
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  Descriptor old(std::exchange(number_, std::exchange(other.number_, -1)));
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) {
+    ::close(number_);
+  }
+}
+
+File::File(fs::path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (!descriptor_) {
+    throw_errno(((flags & O_CREAT) != 0 ? "create " : "open ") + path_.string());
+  }
+}
+
+File File::open(const fs::path& path) {
+  return {path, O_RDONLY};
+}
+
+File File::create(const fs::path& path) {
+  return {path, O_RDWR | O_CREAT | O_TRUNC};
+}
+
+std::string File::read(std::size_t limit) {
+  std::string bytes(limit, '\0');
+  const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor(), bytes.data(), limit));
+  if (count < 0) {
+    throw_errno("read " + path_.string());
+  }
+  bytes.resize(static_cast<std::size_t>(count));
+  return bytes;
+}
+
+std::string File::read_at(std::int64_t offset, std::size_t limit) const {
+  std::string bytes(limit, '\0');
+  const ssize_t count = TEMP_FAILURE_RETRY(::pread(descriptor(), bytes.data(), limit, offset));
+  if (count < 0) {
+    throw_errno("read " + path_.string());
+  }
+  bytes.resize(static_cast<std::size_t>(count));
+  return bytes;
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor(), bytes.data(), bytes.size()));
+    if (count < 0) {
+      throw_errno("write " + path_.string());
+    }
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void File::sync() {
+  if (::fsync(descriptor()) != 0) {
+    throw_errno("write " + path_.string());
+  }
+}
+
+bool File::try_lock() {
+  if (::flock(descriptor(), LOCK_EX | LOCK_NB) == 0) {
+    return true;
+  }
+  if (errno != EWOULDBLOCK) {
+    throw_errno("lock " + path_.string());
+  }
+  return false;
+}
+
+std::int64_t File::size() const {
+  struct stat status{};
+  if (::fstat(descriptor(), &status) != 0) {
+    throw_errno("read " + path_.string());
+  }
+  return status.st_size;
+}
+
+std::string read_file(const fs::path& path, std::size_t limit) {
+  try {
+    File file = File::open(path);
+    std::string bytes;
+    for (std::string chunk; !(chunk = file.read()).empty();) {
+      bytes += chunk;
+      if (bytes.size() > limit) {
+        throw InputError(formatted("{} is larger than the limit of {}", path.string(),
+                                   format_size(static_cast<std::int64_t>(limit))));
+      }
+    }
+    return bytes;
+  } catch (const std::system_error& error) {
+    throw InputError(error.what());
+  }
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  File::create(path).write(bytes);
+}
+
+bool is_executable(const fs::path& path) {
+  return (fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none;
+}
+
+void make_executable(const fs::path& path) {
+  fs::permissions(path, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
+                  fs::perm_options::add);
+}
+
+}  // namespace gpumatrix

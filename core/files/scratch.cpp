@@ -1,0 +1,48 @@
+#include "core/files/scratch.hpp"
+
+#include <cstdlib>
+
+#include "core/text/format.hpp"
+#include "core/text/input_error.hpp"
+
+namespace gpumatrix {
+
+void remove_tree(const fs::path& path) noexcept {
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (!error) {
+    return;
+  }
+  fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, error);
+  for (fs::recursive_directory_iterator at(path, error), end; !error && at != end; at.increment(error)) {
+    if (at->symlink_status(error).type() == fs::file_type::directory) {
+      fs::permissions(at->path(), fs::perms::owner_all, fs::perm_options::add, error);
+    }
+  }
+  fs::remove_all(path, error);
+}
+
+ScratchFolder::ScratchFolder(const fs::path& parent, std::string_view prefix) {
+  std::string name = fs::weakly_canonical(fs::absolute(parent)) / formatted("{}-XXXXXX", prefix);
+  if (::mkdtemp(name.data()) == nullptr) {
+    throw_errno("make a folder in " + parent.string());
+  }
+  path_ = name;
+}
+
+IncomingFile::IncomingFile(const fs::path& folder)
+    : path_(folder / (".incoming-" + random_hex(8))), file_(File::create(path_)) {}
+
+void IncomingFile::write(std::string_view bytes) {
+  hasher_.add(bytes);
+  file_.write(bytes);
+}
+
+void IncomingFile::commit(const Digest& expected, const fs::path& destination) {
+  if (const Digest actual = hasher_.finish(); actual != expected) {
+    throw InputError(formatted("the content has SHA-256 {}, not {}", actual.text(), expected.text()));
+  }
+  fs::rename(path_, destination);
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/files/digest.hpp"
+#include "core/files/file.hpp"
+
+namespace gpumatrix {
+
+/// Removes a tree, read-only folders included. Failure is ignored: nothing depends on a leftover.
+void remove_tree(const fs::path& path) noexcept;
+
+/// A new private folder, removed with all it holds when this goes.
+class ScratchFolder {
+public:
+  explicit ScratchFolder(const fs::path& parent = fs::temp_directory_path(),
+                         std::string_view prefix = "gpumatrix");
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() { remove_tree(path_); }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+  /// Leaves the folder in place, and returns its path.
+  fs::path keep() { return std::exchange(path_, {}); }
+
+private:
+  fs::path path_;
+};
+
+/// A file that arrives in pieces and appears under its name only when whole and of the expected hash.
+class IncomingFile {
+public:
+  /// `folder` holds the partial file, and must be on the file system of the destination.
+  explicit IncomingFile(const fs::path& folder);
+  IncomingFile(const IncomingFile&) = delete;
+  IncomingFile& operator=(const IncomingFile&) = delete;
+  ~IncomingFile() { remove_tree(path_); }
+
+  void write(std::string_view bytes);
+  void sync() { file_.sync(); }
+  /// Throws InputError if what arrived has another hash.
+  void commit(const Digest& expected, const fs::path& destination);
+
+private:
+  fs::path path_;
+  File file_;
+  Hasher hasher_;
+};
+
+}  // namespace gpumatrix

@@ -1,0 +1,151 @@
+#include "core/files/tar.hpp"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <memory>
+
+#include "core/text/format.hpp"
+#include "core/text/glob.hpp"
+#include "core/text/input_error.hpp"
+
+namespace gpumatrix {
+namespace {
+
+using Archive = std::unique_ptr<archive, int (*)(archive*)>;
+using ArchiveEntry = std::unique_ptr<archive_entry, void (*)(archive_entry*)>;
+
+std::string error_of(archive* handle) {
+  const char* text = archive_error_string(handle);
+  return text == nullptr ? "unknown error" : text;
+}
+
+void require_written(archive* writer, la_ssize_t status) {
+  if (status < ARCHIVE_OK) {
+    throw std::runtime_error("cannot write the source archive: " + error_of(writer));
+  }
+}
+
+void add_member(archive* writer, const fs::path& root, const std::string& path) {
+  const ArchiveEntry entry(archive_entry_new(), archive_entry_free);
+  archive_entry_set_pathname(entry.get(), path.c_str());
+  if (fs::is_symlink(root / path)) {
+    archive_entry_set_mode(entry.get(), AE_IFLNK | 0777);
+    archive_entry_set_symlink(entry.get(), fs::read_symlink(root / path).c_str());
+    require_written(writer, archive_write_header(writer, entry.get()));
+    return;
+  }
+  File file = File::open(root / path);
+  std::int64_t left = file.size();
+  archive_entry_set_mode(entry.get(), AE_IFREG | (is_executable(root / path) ? 0755 : 0644));
+  archive_entry_set_size(entry.get(), left);
+  require_written(writer, archive_write_header(writer, entry.get()));
+  for (std::string chunk; !(chunk = file.read()).empty(); left -= std::ssize(chunk)) {
+    require_written(writer, archive_write_data(writer, chunk.data(), chunk.size()));
+  }
+  if (left != 0) {
+    throw InputError(formatted("{} changed while it was being read", (root / path).string()),
+                     "if a program writes to it, add it to .gitignore");
+  }
+}
+
+[[noreturn]] void throw_unreadable(archive* reader) {
+  throw InputError("cannot read the source archive: " + error_of(reader));
+}
+
+void extract_content(archive* reader, const fs::path& path) {
+  File file = File::create(path);
+  std::string chunk(chunk_bytes, '\0');
+  while (const la_ssize_t count = archive_read_data(reader, chunk.data(), chunk.size())) {
+    if (count < 0) {
+      throw_unreadable(reader);
+    }
+    file.write(std::string_view(chunk).substr(0, static_cast<std::size_t>(count)));
+  }
+}
+
+void extract_member(archive* reader, archive_entry* entry, const fs::path& folder, fs::file_time_type stamp) {
+  const char* raw_name = archive_entry_pathname(entry);
+  const std::string name = raw_name == nullptr ? "" : raw_name;
+  const auto type = archive_entry_filetype(entry);
+  if (type == AE_IFDIR && (name == "." || name == "./")) {
+    return;
+  }
+  const fs::path path = prepare_path_below(folder, name);
+  if (type == AE_IFDIR) {
+    fs::create_directory(path);
+    return;
+  }
+  fs::remove(path);
+  if (const char* original = archive_entry_hardlink(entry)) {
+    fs::create_hard_link(prepare_path_below(folder, original), path);
+  } else if (const char* target = archive_entry_symlink(entry)) {
+    fs::create_symlink(target, path);
+  } else if (type == AE_IFREG) {
+    extract_content(reader, path);
+    if ((archive_entry_perm(entry) & 0100U) != 0) {
+      make_executable(path);
+    }
+    fs::last_write_time(path, stamp);
+  } else {
+    throw InputError(formatted("'{}' in the source archive is not a file, folder or link", name));
+  }
+}
+
+}  // namespace
+
+void pack_tree(const fs::path& root, Strings paths, const fs::path& archive_path) {
+  std::ranges::sort(paths);
+  const File output = File::create(archive_path);
+  const Archive writer(archive_write_new(), archive_write_free);
+  // GNU tar stores names as bytes; pax would convert them through the locale.
+  require_written(writer.get(), archive_write_set_format_gnutar(writer.get()));
+  require_written(writer.get(), archive_write_add_filter_zstd(writer.get()));
+  require_written(writer.get(), archive_write_open_fd(writer.get(), output.descriptor()));
+  for (const std::string& path : paths) {
+    add_member(writer.get(), root, path);
+  }
+  require_written(writer.get(), archive_write_close(writer.get()));
+}
+
+void unpack_tree(const fs::path& archive_path, const fs::path& folder) {
+  const File input = File::open(archive_path);
+  const Archive reader(archive_read_new(), archive_read_free);
+  archive_read_support_format_tar(reader.get());
+  archive_read_support_filter_gzip(reader.get());
+  archive_read_support_filter_bzip2(reader.get());
+  archive_read_support_filter_xz(reader.get());
+  archive_read_support_filter_zstd(reader.get());
+  if (archive_read_open_fd(reader.get(), input.descriptor(), chunk_bytes) != ARCHIVE_OK) {
+    throw_unreadable(reader.get());
+  }
+  // In the past, so that whatever a build writes is newer even on a file system with a coarse clock.
+  const auto stamp = fs::file_time_type::clock::now() - std::chrono::seconds(2);
+  archive_entry* entry = nullptr;
+  for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
+    // A warning means a name that the locale cannot show; its bytes are kept.
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
+      throw_unreadable(reader.get());
+    }
+    extract_member(reader.get(), entry, folder, stamp);
+  }
+}
+
+fs::path prepare_path_below(const fs::path& root, const std::string& relative) {
+  if (!stays_inside(relative)) {
+    throw InputError(formatted("the path '{}' reaches outside its folder", relative));
+  }
+  fs::path path = root;
+  Strings names = split(relative, "/");
+  std::erase(names, ".");
+  for (const std::string& name : names) {
+    if (path != root && fs::is_symlink(path)) {
+      throw InputError(formatted("the path '{}' goes through a symbolic link", relative));
+    }
+    fs::create_directories(path);
+    path /= name;
+  }
+  return path;
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,41 @@
+#include "core/log/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+
+#include <array>
+#include <utility>
+
+#include "core/text/encoding.hpp"
+
+namespace gpumatrix::log {
+namespace {
+
+spdlog::level::level_enum to_spdlog(Level level) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                              spdlog::level::err};
+  return levels.at(std::to_underlying(level));
+}
+
+spdlog::logger& logger() {
+  static spdlog::logger instance = [] {
+    spdlog::logger made("gpumatrix", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
+    made.set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$: %v");
+    return made;
+  }();
+  return instance;
+}
+
+}  // namespace
+
+void set_level(Level level) {
+  logger().set_level(to_spdlog(level));
+}
+
+void write(Level level, std::string_view message) {
+  if (logger().should_log(to_spdlog(level))) {
+    logger().log(to_spdlog(level), spdlog::string_view_t(printable(message)));
+  }
+}
+
+}  // namespace gpumatrix::log

@@ -1,0 +1,115 @@
+#include "core/matrix/axes.hpp"
+
+#include "core/matrix/fields.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix {
+namespace {
+
+using Assign = std::function<void(Axes&, const Node&)>;
+
+void multiply_by(std::vector<Axes>& combinations, const Field& field, const Assign& assign) {
+  const auto values = items_of(*field.value);
+  if (values.empty()) {
+    throw InvalidValue(field.line,
+                       formatted("the list under '{}' is empty, which would leave no entry", field.key),
+                       "give it a value, or remove the key");
+  }
+  require_entry_count(combinations.size() * values.size(), field.line);
+  std::vector<Axes> product;
+  for (const Axes& combination : combinations) {
+    for (const Node* value : values) {
+      assign(product.emplace_back(combination), *value);
+    }
+  }
+  combinations = std::move(product);
+}
+
+void set_var(Variables& vars, const std::string& name, const Node& value) {
+  const Variable* old = find_var(vars, name);
+  const auto position = old == nullptr ? vars.end() : vars.erase(vars.begin() + (old - vars.data()));
+  if (!value.is_null()) {
+    vars.insert(position, {.name = name, .value = as_text(value)});
+  }
+}
+
+void multiply_by_vars(std::vector<Axes>& combinations, const Node& vars) {
+  require_map(vars, "vars");
+  Strings seen;
+  for (const Field& var : vars.fields) {
+    if (!is_plain_name(var.key) ||
+        contains(Strings{"cuda", "platform", "compiler", "name", "vars"}, lower(var.key))) {
+      throw InvalidValue(var.line, formatted("'{}' cannot be the name of a var", var.key),
+                         "use letters, digits and '_', and none of: cuda, platform, compiler, name, vars");
+    }
+    const std::string exported = var_environment_name(var.key);
+    if (contains(seen, exported)) {
+      throw InvalidValue(var.line, formatted("two vars would both be {}", exported), "rename one",
+                         "duplicate_key");
+    }
+    seen.push_back(exported);
+    multiply_by(combinations, var,
+                [&](Axes& axes, const Node& value) { set_var(axes.vars, var.key, value); });
+  }
+}
+
+}  // namespace
+
+std::string var_environment_name(std::string_view name) {
+  std::string exported = "MATRIX_" + upper(name);
+  std::ranges::replace_if(exported, [](char c) { return c == '-' || c == '.'; }, '_');
+  return exported;
+}
+
+const Variable* find_var(const Variables& vars, std::string_view name) {
+  const std::string wanted = var_environment_name(name);
+  const auto found = std::ranges::find_if(
+      vars, [&](const Variable& var) { return var_environment_name(var.name) == wanted; });
+  return found == vars.end() ? nullptr : &*found;
+}
+
+std::string Axes::id() const {
+  std::string text = formatted("{}{}{}-{}", name, name.empty() ? "" : "-", cuda.text(), name_of(platform));
+  if (compiler) {
+    text += "-" + compiler->text();
+  }
+  for (const Variable& var : vars) {
+    text += formatted("-{}={}", var.name, var.value);
+  }
+  return text;
+}
+
+std::vector<Axes> multiply(const Axes& base, const Node& map) {
+  std::vector<Axes> combinations{base};
+  if (const Node* name = map.find("name")) {
+    combinations.front().name = as_name(*name);
+  }
+  if (map.find("cuda") != nullptr) {
+    multiply_by(combinations, *map.field("cuda"),
+                [](Axes& axes, const Node& value) { axes.cuda = as_toolkit(value); });
+  }
+  if (map.find("platform") != nullptr) {
+    multiply_by(combinations, *map.field("platform"),
+                [](Axes& axes, const Node& value) { axes.platform = as_platform(value); });
+  }
+  if (const Field* compiler = map.field("compiler")) {
+    multiply_by(combinations, *compiler, [](Axes& axes, const Node& value) {
+      axes.compiler = value.is_null() ? std::nullopt : std::optional(as_compiler(value));
+    });
+  }
+  if (const Node* vars = map.find("vars")) {
+    multiply_by_vars(combinations, *vars);
+  } else if (map.field("vars") != nullptr) {
+    std::ranges::for_each(combinations, [](Axes& axes) { axes.vars.clear(); });
+  }
+  return combinations;
+}
+
+void require_entry_count(std::size_t count, int line) {
+  if (count > max_entries) {
+    throw InvalidValue(line, formatted("the matrix multiplies out to more than {} entries", max_entries),
+                       "shorten the lists, or split the file", "too_large");
+  }
+}
+
+}  // namespace gpumatrix

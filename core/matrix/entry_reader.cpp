@@ -1,0 +1,316 @@
+#include "core/matrix/entry_reader.hpp"
+
+#include "core/cuda/toolkit_facts.hpp"
+#include "core/matrix/placeholders.hpp"
+#include "core/matrix/pool_reader.hpp"
+#include "core/text/format.hpp"
+#include "core/text/glob.hpp"
+
+namespace gpumatrix {
+namespace {
+
+void require_variable_name(const std::string& name, int line) {
+  const auto allowed = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
+  if (name.empty() || !std::ranges::all_of(name, allowed) || parse_natural(name.substr(0, 1))) {
+    throw InvalidValue(line, formatted("'{}' cannot be the name of an environment variable", name),
+                       "use letters, digits and '_'");
+  }
+  // With these changed, a job would not run on the toolkit or the GPU that its result names.
+  const Strings reserved{"CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDACXX", "CUDAHOSTCXX"};
+  if (contains(reserved, name) || name.starts_with("GPUMATRIX_")) {
+    throw InvalidValue(line, formatted("gpumatrix sets {} itself", name),
+                       "choose the toolkit, compiler and GPUs with 'cuda', 'compiler' and 'pools'");
+  }
+}
+
+Strings read_secrets(const Node& node) {
+  Strings names = as_texts(node);
+  for (const std::string& name : names) {
+    require_variable_name(name, node.line);
+  }
+  return names;
+}
+
+Compression read_compression(const Node& node) {
+  if (const auto mode = enum_named<Compression>(lower(as_text(node)))) {
+    return *mode;
+  }
+  throw InvalidValue(node.line, formatted("'{}' is not a way to compress", node.text),
+                     "use one of: none, speed, balance, size");
+}
+
+DriverVersion read_oldest_driver(const Node& node) {
+  const std::string spelled = lower(as_text(node));
+  std::string_view number = spelled;
+  if (!consume_prefix(number, ">=")) {
+    consume_prefix(number, "r");
+  }
+  const auto version = DriverVersion::parse(trim(number));
+  if (!version || version->part(0) < 100) {
+    throw InvalidValue(node.line, formatted("'{}' is not a driver version", node.text),
+                       "write the oldest driver, as 525 or 525.60.13");
+  }
+  return *version;
+}
+
+/// One reader serves both passes. With no axes it reads a lone layer: then placeholders stay as they are,
+/// and nothing is required, because another layer may bring it.
+class EntryReader {
+public:
+  EntryReader(const Axes* axes, std::span<const Pool> named_pools, Findings& findings)
+      : axes_(axes), named_pools_(named_pools), findings_(findings) {}
+
+  Entry read(const Node& map, std::string_view what, std::vector<Key> keys) {
+    Entry entry;
+    std::ranges::move(entry_keys(map, entry), std::back_inserter(keys));
+    read_fields(map, what, keys, findings_);
+    for (const Field& field : map.fields) {
+      entry.key_lines[lower(field.key)] = field.line;
+    }
+    return entry;
+  }
+
+private:
+  std::vector<Key> entry_keys(const Node& map, Entry& entry) {
+    return {
+        {"name", nullptr},
+        {"cuda", nullptr},
+        {"platform", nullptr},
+        {"compiler", nullptr},
+        {"vars", nullptr},
+        {"archs", [&](const Node& value) { read_archs(value, entry); }},
+        {"supports", [&](const Node& value) { entry.promise = read_promise(value); }},
+        {"pools", [&](const Node& value) { read_pools(value, named_pools_, findings_); }},
+        {"image", [&](const Node& value) { entry.image = filled(value, axes_); }},
+        {"env", [&](const Node& value) { entry.env = read_env(value, axes_); }},
+        {"secrets", [&](const Node& value) { entry.secrets = read_secrets(value); }},
+        {"compress", [&](const Node& value) { entry.compress = read_compression(value); }},
+        {"build", [&](const Node& value) { read_build(value, entry); }},
+        {"prune", [&](const Node& value) { entry.prune = read_prune_rules(value); }},
+        {"test", [&](const Node& value) { entry.tests = read_tests(value, map); }},
+        {"max_size", [&](const Node& value) { entry.max_size_bytes = as_size(value); }},
+        {"allow_partial", [&](const Node& value) { entry.allow_partial = as_texts(value); }},
+        {"allow_failure", [&](const Node& value) { entry.allow_failure = as_bool(value); }},
+        {"queue_timeout", [&](const Node& value) { entry.queue_timeout = as_duration(value); }},
+        {"cache", [&](const Node& value) { entry.cache = as_bool(value); }},
+        {"tiers", [&](const Node& value) { entry.tiers = as_tiers(value); }},
+    };
+  }
+
+  [[nodiscard]] bool is_whole_entry() const { return axes_ != nullptr; }
+
+  static std::string filled(const Node& node, const Axes* axes) {
+    return parse_at(node, [&](const std::string& text) {
+      return axes == nullptr ? text : fill_placeholders(text, *axes);
+    });
+  }
+
+  static std::string read_path(const Node& node, const Axes* axes) {
+    std::string path = filled(node, axes);
+    if (!stays_inside(path)) {
+      throw InvalidValue(node.line, formatted("'{}' is not a path below the source folder", path),
+                         "write a relative path with no '..'");
+    }
+    return path;
+  }
+
+  [[nodiscard]] Strings read_globs(const Node& node) const {
+    Strings globs;
+    for (const Node* item : items_of(node)) {
+      globs.push_back(read_path(*item, axes_));
+    }
+    return globs;
+  }
+
+  static Environment read_env(const Node& map, const Axes* axes) {
+    require_map(map, "env");
+    Environment env;
+    for (const Field& field : map.fields) {
+      require_variable_name(field.key, field.line);
+      if (!field.value->is_null()) {
+        env[field.key] = filled(*field.value, axes);
+      }
+    }
+    return env;
+  }
+
+  /// Without a toolkit, a list is only checked for its spelling, against the newest one.
+  [[nodiscard]] ArchList resolve(ArchRequest request, int line) const {
+    request.wish = request.wish && is_whole_entry();
+    try {
+      return resolve_archs(
+          request, is_whole_entry() ? toolkit_facts(axes_->cuda).archs : known_toolkits().back().archs);
+    } catch (const InputError& error) {
+      throw InvalidValue(line, error.what(), error.fix(), "invalid_archs");
+    }
+  }
+
+  void read_archs(const Node& node, Entry& entry) {
+    ArchRequest& request = entry.arch_request;
+    const Node* words = &node;
+    if (node.is_map()) {
+      request.wish = true;
+      read_fields(
+          node, "archs",
+          {{"from", nullptr}, {"ptx", [&](const Node& value) { request.newest_ptx = read_ptx_wish(value); }}},
+          findings_);
+      words = node.find("from");
+    }
+    if (words != nullptr) {
+      request.words = join(as_texts(*words), ",");
+      entry.archs = resolve(request, words->line);
+    } else if (is_whole_entry()) {
+      throw InvalidValue(node.line, "this wish list has no 'from'", "add one, as 'from: [7.0, 9.0]'",
+                         "missing_key");
+    }
+  }
+
+  static bool read_ptx_wish(const Node& node) {
+    const std::string word = lower(as_text(node));
+    if (word != "newest" && word != "none") {
+      throw InvalidValue(node.line, formatted("'ptx' is 'newest' or 'none', not '{}'", node.text),
+                         "for the PTX of a given arch, put it in 'from', as 8.0+PTX");
+    }
+    return word == "newest";
+  }
+
+  Promise read_promise(const Node& map) {
+    Promise promise;
+    read_fields(map, "supports",
+                {
+                    {"gpus", [&](const Node& value) { promise.gpus = read_gpu_names(value); }},
+                    {"future", [&](const Node& value) { promise.future = as_bool(value); }},
+                    {"driver", [&](const Node& value) { promise.driver = read_oldest_driver(value); }},
+                    {"jit", [&](const Node& value) { promise.jit = as_bool(value); }},
+                },
+                findings_);
+    return promise;
+  }
+
+  static std::vector<Key> script_keys(Script& script) {
+    return {
+        {"run", [&](const Node& value) { script.run = join(as_texts(value), "\n"); }},
+        {"timeout", [&](const Node& value) { script.timeout = as_duration(value); }},
+    };
+  }
+
+  void read_build(const Node& map, Entry& entry) {
+    std::vector<Key> keys = script_keys(entry.build);
+    keys.push_back({"artifacts", [&](const Node& value) { entry.artifacts = read_globs(value); }});
+    read_fields(map, "build", keys, findings_);
+  }
+
+  void read_keep(const Node& node, PruneRule& rule) const {
+    const std::string words = join(as_texts(node), ",");
+    if (equal_ignoring_case(words, "auto") || equal_ignoring_case(words, "all")) {
+      rule.keep = equal_ignoring_case(words, "all") ? Keep::all : Keep::promised;
+      return;
+    }
+    const ArchList list = resolve({.words = words}, node.line);
+    if (list.mode != ArchList::Mode::listed) {
+      throw InvalidValue(node.line, formatted("a pruning rule cannot keep '{}'", words),
+                         "write auto, all, or a list such as [sm_70, compute_75]");
+    }
+    rule.keep = Keep::listed;
+    rule.targets = list.targets;
+  }
+
+  std::vector<PruneRule> read_prune_rules(const Node& node) {
+    std::vector<PruneRule> rules;
+    for (const Node* item : items_of(node)) {
+      PruneRule& rule = rules.emplace_back(PruneRule{.line = item->line});
+      const auto globs = [&](const Node& value) { rule.globs = read_globs(value); };
+      read_fields(*item, "a pruning rule",
+                  {{"libraries", globs},
+                   {"artifacts", globs},
+                   {"keep", [&](const Node& value) { read_keep(value, rule); }}},
+                  findings_);
+      const Node* libraries = item->find("libraries");
+      const Node* artifacts = item->find("artifacts");
+      const Node* given = libraries != nullptr ? libraries : artifacts;
+      const bool incomplete = given == nullptr || items_of(*given).empty() || item->find("keep") == nullptr;
+      if ((libraries != nullptr && artifacts != nullptr) || (incomplete && is_whole_entry())) {
+        throw InvalidValue(item->line, "a pruning rule needs 'keep', and either 'libraries' or 'artifacts'",
+                           R"(write it as {libraries: ["libnpp*_static.a"], keep: [sm_80, compute_80]})",
+                           "missing_key");
+      }
+      rule.scope = libraries != nullptr ? PruneScope::libraries : PruneScope::artifacts;
+    }
+    return rules;
+  }
+
+  /// A test's own `cuda` and `vars` take the entry's place, in placeholders too.
+  [[nodiscard]] Axes test_axes(const Node& test) const {
+    const auto combinations =
+        multiply(is_whole_entry() ? *axes_ : Axes{}, *only_keys(test, {"cuda", "vars"}));
+    if (combinations.size() > 1) {
+      throw InvalidValue(test.line, "lists under a test's 'cuda' or 'vars' do not multiply out",
+                         "list one test for each value");
+    }
+    return combinations.front();
+  }
+
+  Test read_test(const Node& item, const Node& entry_map) {
+    require_map(item, "a test");
+    const Axes own_axes = test_axes(item);
+    const Axes* axes = is_whole_entry() ? &own_axes : nullptr;
+    Test test{.vars = own_axes.vars, .line = item.line};
+    std::vector<Key> keys = script_keys(test.script);
+    keys.insert(
+        keys.end(),
+        {
+            {"name", [&](const Node& value) { test.name = as_name(value); }},
+            {"junit", [&](const Node& value) { test.junit = read_path(value, axes); }},
+            {"force_jit", [&](const Node& value) { test.force_jit = as_bool(value); }},
+            {"cuda", [&](const Node& /*value*/) { test.cuda = own_axes.cuda; }},
+            {"vars", nullptr},
+            {"image", [&](const Node& value) { test.image = filled(value, axes); }},
+            {"env", [&](const Node& value) { test.env = read_env(value, axes); }},
+            {"pools", [&](const Node& value) { test.pools = read_pools(value, named_pools_, findings_); }},
+            {"tiers", [&](const Node& value) { test.tiers = as_tiers(value); }},
+        });
+    const NodePtr inherited = only_keys(entry_map, {"image", "env", "pools"});
+    const NodePtr merged = overlay(inherited, std::make_shared<Node>(item));
+    read_fields(is_whole_entry() ? *merged : item, "a test", keys, findings_);
+    std::erase_if(test.pools,
+                  [&](const Pool& pool) { return pool.platform && pool.platform != own_axes.platform; });
+    return test;
+  }
+
+  std::vector<Test> read_tests(const Node& node, const Node& entry_map) {
+    std::vector<Test> tests;
+    for (const Node* item : items_of(node)) {
+      findings_.guard(item->line, [&] { tests.push_back(read_test(*item, entry_map)); });
+    }
+    return tests;
+  }
+
+  const Axes* axes_;
+  std::span<const Pool> named_pools_;
+  Findings& findings_;
+};
+
+}  // namespace
+
+void check_layer(const Node& layer, std::string_view what, const std::vector<Key>& extra_keys,
+                 std::span<const Pool> named_pools, Findings& findings) {
+  EntryReader(nullptr, named_pools, findings).read(layer, what, extra_keys);
+  for (const std::string_view axis : {"name", "cuda", "platform", "compiler", "vars"}) {
+    findings.guard(layer.line, [&] { multiply({}, *only_keys(layer, {axis})); });
+  }
+}
+
+Entry read_entry(const Node& merged, const Axes& axes, std::span<const Pool> named_pools,
+                 Findings& findings) {
+  Findings own;
+  Entry entry = EntryReader(&axes, named_pools, own).read(merged, "an entry", {});
+  entry.id = axes.id();
+  entry.axes = axes;
+  for (Finding& finding : own.sorted()) {
+    finding.entry = entry.id;
+    findings.add(std::move(finding));
+  }
+  return entry;
+}
+
+}  // namespace gpumatrix

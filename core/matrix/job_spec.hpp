@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/matrix/entry.hpp"
+
+namespace gpumatrix {
+
+enum class JobKind : std::uint8_t { build, cell };
+BOOST_DESCRIBE_ENUM(JobKind, build, cell)
+
+struct BuildSpec {
+  std::optional<Compression> compress;
+  Strings artifacts;
+  std::vector<PruneRule> prune;
+};
+
+struct CellSpec {
+  std::string test;
+  std::string pool;
+  GpuSelector gpus;
+  /// A toolkit that the GPU machine must have.
+  std::optional<CudaVersion> cuda;
+  std::string junit;
+  bool force_jit = false;
+  /// The pool is optional.
+  bool optional = false;
+};
+
+/// All that the scheduler and a worker need to know about one job. It is stored with the job, so a run
+/// does not depend on how a later release reads its matrix.
+struct JobSpec {
+  JobKind kind = JobKind::build;
+  std::string entry;
+  CudaVersion cuda;
+  Platform platform = Platform::x86_64;
+  std::optional<Compiler> compiler;
+  /// As written, because only the worker can resolve `native`, or `all` on an unknown toolkit.
+  ArchRequest archs;
+  std::string image;
+  Variables vars;
+  Environment env;
+  Strings secrets;
+  Script script;
+  bool allow_failure = false;
+  std::optional<Duration> queue_timeout;
+  // Only the one that `kind` names is filled in.
+  BuildSpec build;
+  CellSpec cell;
+};
+
+}  // namespace gpumatrix

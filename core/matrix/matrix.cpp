@@ -1,0 +1,160 @@
+#include "core/matrix/matrix.hpp"
+
+#include "core/matrix/check.hpp"
+#include "core/matrix/entry_reader.hpp"
+#include "core/matrix/rows.hpp"
+#include "core/matrix/yaml.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix {
+namespace {
+
+/// The parts of a file, each checked by itself.
+struct Layers {
+  NodePtr defaults;
+  std::vector<NodePtr> rows;
+  std::vector<Rule> rules;
+  std::vector<Condition> excludes;
+};
+
+void collect_var_names(const Node& node, Strings& names) {
+  for (const Node* layer : items_of(node)) {
+    const Node* vars = layer->find("vars");
+    for (const Field& var : vars == nullptr ? std::vector<Field>{} : vars->fields) {
+      add_unique(names, lower(var.key));
+    }
+  }
+}
+
+void check_version(const Node& node) {
+  if (as_text(node) != "1") {
+    throw InvalidValue(node.line,
+                       formatted("this gpumatrix reads version 1 of the format, not '{}'", node.text),
+                       "write 'version: 1', or update gpumatrix");
+  }
+}
+
+class LayerReader {
+public:
+  LayerReader(std::span<const Pool> named_pools, Findings& findings)
+      : named_pools_(named_pools), findings_(findings) {}
+
+  Layers read(const Node& file, std::string& project) {
+    if (file.is_null()) {
+      throw InvalidValue(0, "the matrix file is empty", "'gpumatrix init' writes one to start from",
+                         "no_entries");
+    }
+    require_map(file, "a matrix file");
+    Node root = file;
+    // Such keys only hold anchors, as in Compose and GitLab CI files.
+    std::erase_if(root.fields,
+                  [](const Field& f) { return lower(f.key).starts_with("x-") || f.key.starts_with('.'); });
+    for (const Node* part : {static_cast<const Node*>(&root), root.find("matrix"), root.find("rules")}) {
+      if (part != nullptr) {
+        collect_var_names(*part, var_names_);
+      }
+    }
+    check_layer(root, "the matrix file",
+                {
+                    {"version", check_version},
+                    {"project", [&](const Node& value) { project = as_name(value); }},
+                    {"matrix", for_each_item(&LayerReader::read_row)},
+                    {"rules", for_each_item(&LayerReader::read_rule)},
+                    {"exclude", for_each_item(&LayerReader::read_exclude)},
+                },
+                named_pools_, findings_);
+    layers_.defaults =
+        overlay(nullptr, without_keys(root, {"version", "project", "matrix", "rules", "exclude"}));
+    if (root.field("matrix") == nullptr && root.find("cuda") != nullptr) {
+      layers_.rows.push_back(
+          std::make_shared<Node>(Node{.kind = Node::Kind::map, .line = root.field("cuda")->line}));
+    }
+    return std::move(layers_);
+  }
+
+private:
+  std::function<void(const Node&)> for_each_item(void (LayerReader::*read_item)(const Node&)) {
+    return [this, read_item](const Node& list) {
+      for (const Node* item : items_of(list)) {
+        findings_.guard(item->line, [&] { (this->*read_item)(*item); });
+      }
+    };
+  }
+
+  void read_row(const Node& row) {
+    check_layer(row, "a row", {}, named_pools_, findings_);
+    layers_.rows.push_back(std::make_shared<Node>(row));
+  }
+
+  void read_rule(const Node& rule) {
+    check_layer(rule, "a rule", {{"when", nullptr}}, named_pools_, findings_);
+    if (const NodePtr fixed = only_keys(rule, {"cuda", "platform", "name"}); !fixed->fields.empty()) {
+      const Field& field = fixed->fields.front();
+      throw InvalidValue(field.line, formatted("a rule cannot set '{}'", field.key),
+                         "to match on it, move it under 'when'");
+    }
+    const Node* when = rule.find("when");
+    if (when == nullptr) {
+      throw InvalidValue(rule.line, "this rule has no 'when'",
+                         "add one, or move its keys to the top level to apply them everywhere",
+                         "missing_key");
+    }
+    layers_.rules.push_back(
+        {.when = Condition(*when, var_names_, findings_), .keys = without_keys(rule, {"when"})});
+  }
+
+  void read_exclude(const Node& condition) {
+    layers_.excludes.emplace_back(condition, var_names_, findings_);
+  }
+
+  std::span<const Pool> named_pools_;
+  Findings& findings_;
+  Strings var_names_;
+  Layers layers_;
+};
+
+std::vector<Entry> expand(const Layers& layers, std::span<const Pool> named_pools, Findings& findings) {
+  std::vector<Entry> entries;
+  std::size_t expanded = 0;
+  for (const NodePtr& row : layers.rows) {
+    for (const RowEntry& candidate : expand_row(layers.defaults, layers.rules, row)) {
+      require_entry_count(++expanded, row->line);
+      const auto excludes_it = [&](const Condition& exclude) { return exclude.holds_for(candidate.axes); };
+      if (std::ranges::none_of(layers.excludes, excludes_it)) {
+        entries.push_back(read_entry(*candidate.merged, candidate.axes, named_pools, findings));
+        entries.back().line = row->line;
+      }
+    }
+  }
+  if (entries.empty()) {
+    throw InvalidValue(0, expanded == 0 ? "the matrix has no rows" : "'exclude' leaves no entry",
+                       "list rows under 'matrix', as '- cuda: 12.4'", "no_entries");
+  }
+  return entries;
+}
+
+}  // namespace
+
+Matrix load_matrix(const std::string& text, std::span<const Pool> named_pools) {
+  Matrix matrix;
+  Findings findings;
+  if (const NodePtr root = parse_yaml(text, findings)) {
+    findings.guard(0, [&] {
+      const Layers layers = LayerReader(named_pools, findings).read(*root, matrix.project);
+      if (!findings.has_errors()) {
+        matrix.entries = expand(layers, named_pools, findings);
+      }
+    });
+  }
+  if (!findings.has_errors()) {
+    check_completeness(matrix.entries, findings);
+    matrix.well_formed = !findings.has_errors();
+    for (const Entry& entry : matrix.entries) {
+      check_against_toolkit(entry, findings);
+    }
+  }
+  matrix.findings = findings.sorted();
+  return matrix;
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,66 @@
+#include "core/matrix/node.hpp"
+
+#include "core/text/strings.hpp"
+
+namespace gpumatrix {
+namespace {
+
+/// Keys are names, and match in any letter case, except those of `env`: there `path` is not `PATH`.
+NodePtr overlay_keys(const NodePtr& base, const NodePtr& over, bool exact_case) {
+  if (!over->is_map()) {
+    return over;
+  }
+  auto merged = std::make_shared<Node>(Node{.kind = Node::Kind::map, .line = over->line});
+  if (base && base->is_map()) {
+    merged->fields = base->fields;
+  }
+  for (const Field& field : over->fields) {
+    const auto old = std::ranges::find_if(merged->fields, [&](const Field& other) {
+      return exact_case ? other.key == field.key : equal_ignoring_case(other.key, field.key);
+    });
+    const bool existed = old != merged->fields.end();
+    const NodePtr value =
+        overlay_keys(existed ? old->value : nullptr, field.value, equal_ignoring_case(field.key, "env"));
+    if (!value->is_null()) {
+      (existed ? *old : merged->fields.emplace_back()) = {
+          .key = field.key, .line = field.line, .value = value};
+    } else if (existed) {
+      merged->fields.erase(old);
+    }
+  }
+  return merged;
+}
+
+NodePtr filter_keys(const Node& map, std::initializer_list<std::string_view> keys, bool keep) {
+  auto copy = std::make_shared<Node>(Node{.kind = Node::Kind::map, .line = map.line});
+  std::ranges::copy_if(map.fields, std::back_inserter(copy->fields),
+                       [&](const Field& field) { return contains(keys, lower(field.key)) == keep; });
+  return copy;
+}
+
+}  // namespace
+
+const Field* Node::field(std::string_view key) const {
+  const auto found =
+      std::ranges::find_if(fields, [&](const Field& f) { return equal_ignoring_case(f.key, key); });
+  return found == fields.end() ? nullptr : &*found;
+}
+
+const Node* Node::find(std::string_view key) const {
+  const Field* found = field(key);
+  return found == nullptr || found->value->is_null() ? nullptr : found->value.get();
+}
+
+NodePtr overlay(const NodePtr& base, const NodePtr& over) {
+  return overlay_keys(base, over, false);
+}
+
+NodePtr only_keys(const Node& map, std::initializer_list<std::string_view> keys) {
+  return filter_keys(map, keys, true);
+}
+
+NodePtr without_keys(const Node& map, std::initializer_list<std::string_view> keys) {
+  return filter_keys(map, keys, false);
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,49 @@
+#include "core/matrix/placeholders.hpp"
+
+#include "core/text/format.hpp"
+#include "core/text/suggest.hpp"
+
+namespace gpumatrix {
+namespace {
+
+std::string value_of(std::string_view name, const Axes& axes) {
+  Variables values{{.name = "cuda", .value = axes.cuda.text()},
+                   {.name = "platform", .value = name_of(axes.platform)}};
+  if (axes.compiler) {
+    values.push_back({.name = "compiler", .value = axes.compiler->text()});
+  }
+  values.insert(values.end(), axes.vars.begin(), axes.vars.end());
+  if (const Variable* found = find_var(values, name)) {
+    return found->value;
+  }
+  Strings known;
+  std::ranges::transform(values, std::back_inserter(known), &Variable::name);
+  const std::string hint = suggest(name, known);
+  throw InputError(
+      formatted("there is no value for ${{{}}}", name),
+      hint.ends_with('?') ? hint : hint + "; to use an environment variable, do it in the script");
+}
+
+}  // namespace
+
+std::string fill_placeholders(std::string_view text, const Axes& axes) {
+  std::string filled;
+  while (!text.empty()) {
+    if (consume_prefix(text, "$${")) {
+      filled += "${";
+    } else if (consume_prefix(text, "${")) {
+      const auto end = text.find('}');
+      if (end == std::string_view::npos) {
+        throw InputError("a '${' is never closed", "add the '}', or write '$${' for a literal '${'");
+      }
+      filled += value_of(trim(text.substr(0, end)), axes);
+      text.remove_prefix(end + 1);
+    } else {
+      filled += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return filled;
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,143 @@
+#include "core/matrix/plan.hpp"
+
+#include "core/cuda/compatibility.hpp"
+#include "core/text/format.hpp"
+#include "core/text/glob.hpp"
+#include "core/text/suggest.hpp"
+
+namespace gpumatrix {
+namespace {
+
+Strings all_tiers(const Matrix& matrix) {
+  Strings tiers;
+  const auto add = [&](const Strings& more) {
+    std::ranges::for_each(more, [&](auto& tier) { add_unique(tiers, tier); });
+  };
+  for (const Entry& entry : matrix.entries) {
+    add(entry.tiers);
+    for (const Test& test : entry.tests) {
+      add(test.tiers);
+      std::ranges::for_each(test.pools, add, &Pool::tiers);
+    }
+  }
+  return tiers;
+}
+
+bool is_selected(const Strings& tiers, const Selection& selection) {
+  return tiers.empty() || std::ranges::any_of(selection.tiers, [&](const std::string& tier) {
+           return contains(tiers, lower(tier));
+         });
+}
+
+bool is_named_by(const std::string& glob, const Entry& entry) {
+  return equal_ignoring_case(glob, entry.id) || glob_matches(lower(glob), lower(entry.id));
+}
+
+std::vector<const Entry*> select_entries(const Matrix& matrix, const Selection& selection) {
+  const Strings tiers = all_tiers(matrix);
+  for (const std::string& tier : selection.tiers) {
+    if (!contains(tiers, lower(tier))) {
+      throw InputError(formatted("nothing in the matrix is in the tier '{}'", tier), suggest(tier, tiers));
+    }
+  }
+  std::vector<const Entry*> entries;
+  Strings ids;
+  for (const Entry& entry : matrix.entries) {
+    if (is_selected(entry.tiers, selection)) {
+      entries.push_back(&entry);
+      ids.push_back(entry.id);
+    }
+  }
+  if (entries.empty()) {
+    throw InputError("every entry is in a tier, so this run would have no jobs",
+                     "add --tier " + join(tiers, " or "));
+  }
+  for (const std::string& glob : selection.only) {
+    if (std::ranges::none_of(entries, [&](const Entry* entry) { return is_named_by(glob, *entry); })) {
+      throw InputError(formatted("--only '{}' matches no entry of the chosen tiers", glob),
+                       suggest(glob, ids));
+    }
+  }
+  std::erase_if(entries, [&](const Entry* entry) {
+    const auto names_it = [&](const std::string& glob) { return is_named_by(glob, *entry); };
+    return !selection.only.empty() && std::ranges::none_of(selection.only, names_it);
+  });
+  return entries;
+}
+
+JobSpec common_spec(const Entry& entry) {
+  return {.entry = entry.id,
+          .cuda = entry.axes.cuda,
+          .platform = entry.axes.platform,
+          .compiler = entry.axes.compiler,
+          .archs = entry.arch_request,
+          .secrets = entry.secrets,
+          .allow_failure = entry.allow_failure,
+          .queue_timeout = entry.queue_timeout};
+}
+
+JobSpec build_spec(const Entry& entry) {
+  JobSpec spec = common_spec(entry);
+  spec.image = entry.image;
+  spec.vars = entry.axes.vars;
+  spec.env = entry.env;
+  spec.script = entry.build;
+  spec.build = {.compress = entry.compress, .artifacts = entry.artifacts, .prune = entry.prune};
+  return spec;
+}
+
+void add_cells(std::vector<JobSpec>& jobs, const Entry& entry, const Test& test, const Pool& pool) {
+  JobSpec spec = common_spec(entry);
+  spec.kind = JobKind::cell;
+  spec.image = test.image;
+  spec.vars = test.vars;
+  spec.env = test.env;
+  spec.script = test.script;
+  spec.cell = {.test = test.name,
+               .pool = pool.name,
+               .gpus = pool.gpus,
+               .cuda = test.cuda,
+               .junit = test.junit,
+               .optional = pool.optional};
+  jobs.push_back(spec);
+  if (auto capabilities = jit_capabilities(entry, pool); test.force_jit && !capabilities.empty()) {
+    spec.cell.force_jit = true;
+    spec.cell.gpus.group.capabilities = std::move(capabilities);
+    jobs.push_back(std::move(spec));
+  }
+}
+
+}  // namespace
+
+std::vector<JobSpec> plan_run(const Matrix& matrix, const Selection& selection) {
+  std::vector<JobSpec> jobs;
+  for (const Entry* entry : select_entries(matrix, selection)) {
+    jobs.push_back(build_spec(*entry));
+    for (const Test& test : entry->tests) {
+      for (const Pool& pool : test.pools) {
+        if (!selection.no_gpu && is_selected(test.tiers, selection) && is_selected(pool.tiers, selection)) {
+          add_cells(jobs, *entry, test, pool);
+        }
+      }
+      if (jobs.size() > max_jobs) {
+        throw InputError(formatted("the run would have more than {} jobs", max_jobs),
+                         "split it with tiers or --only");
+      }
+    }
+  }
+  return jobs;
+}
+
+std::vector<Capability> jit_capabilities(const Entry& entry, const Pool& pool) {
+  std::vector<Capability> capabilities = pool.gpus.group.capabilities;
+  if (entry.archs.mode != ArchList::Mode::project) {
+    std::erase_if(capabilities, [&](Capability capability) {
+      return std::ranges::none_of(entry.archs.targets, [&](const Target& target) {
+        return target.kind == CodeKind::ptx && arch_serves(target.kind, target.arch, capability);
+      });
+    });
+  }
+  return capabilities;
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,127 @@
+#include "core/matrix/pool_reader.hpp"
+
+#include "core/matrix/fields.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix {
+namespace {
+
+std::vector<Pool> pools_called(std::string_view name, std::span<const Pool> named) {
+  std::vector<Pool> pools;
+  std::ranges::copy_if(named, std::back_inserter(pools),
+                       [&](const Pool& pool) { return equal_ignoring_case(pool.name, trim(name)); });
+  if (pools.empty()) {
+    for (GpuGroup& group : parse_gpu_name(name)) {
+      pools.push_back({.name = group.name, .gpus = {.group = std::move(group)}});
+    }
+  }
+  return pools;
+}
+
+/// A pool with no name of its own is called after what it selects, so that two of one GPU stay apart.
+std::string qualifiers(const GpuSelector& base, const GpuSelector& narrowed) {
+  std::string text;
+  if (narrowed.count != base.count) {
+    text += formatted("-x{}", narrowed.count);
+  }
+  if (narrowed.memory_bytes != base.memory_bytes) {
+    text += formatted("-{:g}G", static_cast<double>(narrowed.memory_bytes) / 1e9);
+  }
+  if (narrowed.driver && narrowed.driver != base.driver) {
+    const std::string range = join(split(narrowed.driver->text(), " "), "");
+    text += (range.find_first_of("<>=!") == 0 ? "-driver" : "-driver=") + range;
+  }
+  return text;
+}
+
+void read_pool_keys(const Node& map, Pool& pool, bool is_one_of_several, Findings& findings) {
+  const GpuSelector base = pool.gpus;
+  std::string name;
+  read_fields(map, "a pool",
+              {
+                  {"gpu", nullptr},
+                  {"name", [&](const Node& value) { name = lower(as_name(value)); }},
+                  {"count", [&](const Node& value) { pool.gpus.count = as_count(value); }},
+                  {"memory", [&](const Node& value) { pool.gpus.memory_bytes = as_size(value); }},
+                  {"driver", [&](const Node& value) { pool.gpus.driver = as_range(value); }},
+                  {"platform", [&](const Node& value) { pool.platform = as_platform(value); }},
+                  {"optional", [&](const Node& value) { pool.optional = as_bool(value); }},
+                  {"tiers", [&](const Node& value) { pool.tiers = as_tiers(value); }},
+              },
+              findings);
+  if (name.empty()) {
+    pool.name += qualifiers(base, pool.gpus);
+  } else {
+    pool.name = is_one_of_several ? name + "-" + pool.name : name;
+  }
+}
+
+std::vector<Pool> read_pool(const Node& item, std::span<const Pool> named, Findings& findings) {
+  const Node* gpu = &item;
+  if (item.is_map()) {
+    gpu = item.find("gpu") != nullptr ? item.find("gpu") : item.find("name");
+  }
+  if (gpu == nullptr) {
+    Pool unnamed;
+    read_pool_keys(item, unnamed, false, findings);
+    throw InvalidValue(item.line, "this pool names no GPU", "add one, as 'gpu: hopper'", "missing_key");
+  }
+  std::vector<Pool> pools;
+  for (const std::string& name : split(as_text(*gpu), ",")) {
+    const auto found =
+        parse_at(*gpu, [&](const std::string& /*whole*/) { return pools_called(name, named); });
+    pools.insert(pools.end(), found.begin(), found.end());
+  }
+  if (pools.empty()) {
+    throw InvalidValue(item.line, "this pool names no GPU", "write one such as hopper", "missing_key");
+  }
+  for (Pool& pool : pools) {
+    pool.line = item.line;
+    if (item.is_map()) {
+      read_pool_keys(item, pool, pools.size() > 1, findings);
+    }
+  }
+  return pools;
+}
+
+void refuse_twins(const Pool& pool, const std::vector<Pool>& earlier) {
+  for (const Pool& other : earlier) {
+    if (other.name == pool.name && (!other.platform || !pool.platform || other.platform == pool.platform)) {
+      throw InvalidValue(pool.line, formatted("the pool '{}' is listed twice", pool.name),
+                         "remove one, or give each its own 'name'", "duplicate_pool");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Pool> read_pools(const Node& node, std::span<const Pool> named, Findings& findings) {
+  std::vector<Pool> pools;
+  for (const Node* item : items_of(node)) {
+    findings.guard(item->line, [&] {
+      for (Pool& pool : read_pool(*item, named, findings)) {
+        refuse_twins(pool, pools);
+        pools.push_back(std::move(pool));
+      }
+    });
+  }
+  return pools;
+}
+
+std::vector<GpuGroup> read_gpu_names(const Node& node) {
+  std::vector<GpuGroup> groups;
+  for (const Node* item : items_of(node)) {
+    for (const std::string& name : split(as_text(*item), ",")) {
+      for (const GpuGroup& group :
+           parse_at(*item, [&](const std::string& /*whole*/) { return parse_gpu_name(name); })) {
+        add_unique(groups, group);
+      }
+    }
+  }
+  if (groups.empty()) {
+    throw InvalidValue(node.line, "the list of GPUs is empty", "name some, or remove the key");
+  }
+  return groups;
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,220 @@
+#include "core/matrix/yaml.hpp"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <sstream>
+
+#include "core/text/format.hpp"
+#include "core/text/strings.hpp"
+#include "core/text/units.hpp"
+
+namespace gpumatrix {
+namespace {
+
+constexpr std::size_t max_depth = 32;
+constexpr std::size_t max_keys = 1000;
+/// With aliases written out. A few lines of nested aliases could otherwise stand for billions of nodes.
+constexpr std::size_t max_expanded_bytes = std::size_t{64} * 1000 * 1000;
+constexpr std::size_t bytes_per_node = 32;
+
+[[noreturn]] void throw_syntax(int line, const std::string& cause, std::string fix = {}) {
+  throw InvalidValue(line, cause, std::move(fix), std::string(syntax_code));
+}
+
+/// Builds nodes from yaml-cpp's events. Its own tree keeps duplicate keys quiet and ignores merge keys.
+class TreeBuilder : public YAML::EventHandler {
+public:
+  TreeBuilder(std::string_view text, Findings& findings) : text_(text), findings_(findings) {}
+
+  [[nodiscard]] NodePtr root() const { return root_; }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    complete({.node = std::make_shared<Node>(Node{.line = mark.line + 1})}, anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    // `run: ! grep x` and `cuda: !=12.4` parse as tags, and would silently lose their first word.
+    const auto position = std::min(static_cast<std::size_t>(mark.pos), text_.size());
+    if (tag.starts_with('!') && (tag.size() > 1 || text_.substr(position).starts_with('!'))) {
+      throw_syntax(mark.line + 1, formatted("YAML reads '{}' as a tag", tag), "put the value in quotes");
+    }
+    const Node node{.kind = Node::Kind::scalar, .line = mark.line + 1, .text = value};
+    complete({.node = std::make_shared<Node>(node), .bytes = bytes_per_node + value.size()}, anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) {
+      throw_syntax(mark.line + 1, "this alias is inside the value that it names");
+    }
+    complete(found->second, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    begin(Node::Kind::list, mark, anchor);
+  }
+  void OnSequenceEnd() override { end(); }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    begin(Node::Kind::map, mark, anchor);
+  }
+  void OnMapEnd() override { end(); }
+
+private:
+  struct Built {
+    NodePtr node;
+    std::size_t bytes = bytes_per_node;
+    std::size_t depth = 0;
+  };
+
+  struct Open {
+    Node node;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    std::size_t bytes = bytes_per_node;
+    std::size_t depth = 0;
+    NodePtr pending_key;
+  };
+
+  static void require_shallow(std::size_t depth, int line) {
+    if (depth > max_depth) {
+      throw_syntax(line, formatted("values are nested more than {} deep", max_depth));
+    }
+  }
+
+  void begin(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    require_shallow(open_.size(), mark.line + 1);
+    open_.push_back({.node = {.kind = kind, .line = mark.line + 1}, .anchor = anchor});
+  }
+
+  void end() {
+    Open done = std::move(open_.back());
+    open_.pop_back();
+    apply_merge_key(done.node);
+    require_shallow(done.depth, done.node.line);
+    complete(
+        {.node = std::make_shared<Node>(std::move(done.node)), .bytes = done.bytes, .depth = done.depth + 1},
+        done.anchor);
+  }
+
+  void complete(const Built& built, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) {
+      anchors_[anchor] = built;
+    }
+    if (open_.empty()) {
+      set_root(built.node);
+      return;
+    }
+    Open& parent = open_.back();
+    parent.bytes += built.bytes;
+    parent.depth = std::max(parent.depth, built.depth);
+    if (parent.bytes > max_expanded_bytes) {
+      throw_syntax(parent.node.line, "with its aliases written out, the file is larger than the limit of " +
+                                         format_size(max_expanded_bytes));
+    }
+    if (parent.node.is_list()) {
+      parent.node.items.push_back(built.node);
+    } else if (parent.pending_key) {
+      add_field(parent.node, *std::exchange(parent.pending_key, nullptr), built.node);
+    } else {
+      parent.pending_key = built.node;
+    }
+  }
+
+  void set_root(const NodePtr& node) {
+    if (!root_ || root_->is_null()) {
+      root_ = node;
+    } else if (!node->is_null()) {
+      throw_syntax(node->line, "a second YAML document starts here", "remove the '---' above it");
+    }
+  }
+
+  void add_field(Node& map, const Node& key, NodePtr value) {
+    if (key.kind != Node::Kind::scalar) {
+      throw_syntax(key.line, "a key must be plain text",
+                   "if this is a value with { or [ in it, put it in quotes");
+    }
+    if (map.fields.size() >= max_keys) {
+      throw_syntax(key.line, formatted("a map has more than {} keys", max_keys));
+    }
+    if (const auto first = std::ranges::find(map.fields, key.text, &Field::key); first != map.fields.end()) {
+      findings_.add({.code = "duplicate_key",
+                     .line = key.line,
+                     .message = formatted("the key '{}' is already set on line {}", key.text, first->line),
+                     .fix = "keep one of them; if this starts a new item of a list, put '- ' before it"});
+      return;
+    }
+    map.fields.push_back({.key = key.text, .line = key.line, .value = std::move(value)});
+  }
+
+  /// A map's own keys win over merged ones, and an earlier merged map over a later one.
+  static void apply_merge_key(Node& map) {
+    const auto merge = std::ranges::find(map.fields, "<<", &Field::key);
+    if (merge == map.fields.end()) {
+      return;
+    }
+    const Field field = *merge;
+    auto position = map.fields.erase(merge);
+    for (const NodePtr& source : field.value->is_list() ? field.value->items : std::vector{field.value}) {
+      if (!source->is_map()) {
+        throw_syntax(field.line, "'<<' takes a map or a list of maps");
+      }
+      for (const Field& inherited : source->fields) {
+        if (std::ranges::find(map.fields, inherited.key, &Field::key) == map.fields.end()) {
+          position = std::next(map.fields.insert(position, inherited));
+        }
+      }
+    }
+  }
+
+  std::string_view text_;
+  Findings& findings_;
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Built> anchors_;
+  NodePtr root_;
+};
+
+std::string syntax_hint(const std::string& message) {
+  if (message == YAML::ErrorMsg::UNKNOWN_ANCHOR) {
+    return "a value that starts with * is an alias; if it is a glob, put it in quotes";
+  }
+  return "indent with spaces, and quote any value that starts with > < * & or holds ': ', or ${...} inside [ "
+         "] or { }";
+}
+
+}  // namespace
+
+NodePtr parse_yaml(const std::string& text, Findings& findings) {
+  try {
+    if (text.size() > max_yaml_bytes) {
+      throw_syntax(0, "the file is larger than the limit of " + format_size(max_yaml_bytes));
+    }
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    TreeBuilder builder(text, findings);
+    // Bounded, because yaml-cpp yields empty documents for ever at some stray tokens.
+    for (std::size_t documents = 0; parser.HandleNextDocument(builder); ++documents) {
+      if (documents > max_depth) {
+        throw_syntax(0, "this is not valid YAML: it has a stray ',' or too many '---'");
+      }
+    }
+    return builder.root() ? builder.root() : std::make_shared<Node>();
+  } catch (const InvalidValue& error) {
+    findings.add(error.finding());
+  } catch (const YAML::Exception& error) {
+    findings.add({.code = std::string(syntax_code),
+                  .line = error.mark.line + 1,
+                  .message = "this is not valid YAML: " + error.msg,
+                  .fix = syntax_hint(error.msg)});
+  }
+  return nullptr;
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,144 @@
+#pragma once
+
+#include "core/matrix/finding.hpp"
+#include "core/protocol/worker_messages.hpp"
+
+// What clients and the server say to each other. A member's name is its JSON field; see docs/api.md.
+
+namespace gpumatrix {
+
+/// An error, as RFC 9457 lays it out.
+struct Problem {
+  int status = 0;
+  std::string title;
+  std::string detail;
+  std::string fix;
+  std::vector<Finding> findings;
+};
+
+template <class Item>
+struct Page {
+  std::vector<Item> items;
+  /// Pass it as `cursor` for the next page; null on the last.
+  std::optional<std::string> next;
+};
+
+struct RunRequest {
+  /// The matrix file's text, or else the name of a stored matrix, and perhaps a revision.
+  std::string matrix;
+  std::string matrix_name;
+  std::optional<int> matrix_revision;
+  Source source;
+  Strings tiers;
+  Strings only;
+  bool no_gpu = false;
+  bool no_cache = false;
+  bool force = false;
+};
+
+struct AttemptView : Status, AttemptFacts {
+  AttemptId id = 0;
+  std::string worker;
+  std::vector<Gpu> gpus;
+  Time started_at;
+  std::optional<Time> finished_at;
+};
+
+struct JobView : Status {
+  JobId id = 0;
+  RunId run = 0;
+  JobKind kind = JobKind::build;
+  std::string entry;
+  CudaVersion cuda;
+  Platform platform = Platform::x86_64;
+  // For cells.
+  std::optional<std::string> pool;
+  std::string test;
+  bool force_jit = false;
+  std::optional<JobId> build;
+
+  bool excused = false;
+  /// When it became ready to run.
+  std::optional<Time> queued_at;
+  std::optional<Time> finished_at;
+  /// The attempt that its state comes from: where it ran, and on which GPU and driver.
+  std::optional<AttemptView> attempt;
+
+  /// "12.4-x86_64 build", or "12.4-x86_64 unit on hopper".
+  [[nodiscard]] std::string title() const;
+  /// "build", or "unit on hopper (forced JIT)".
+  [[nodiscard]] std::string step() const;
+};
+
+struct JobHistory : JobView {
+  std::vector<AttemptView> attempts;
+};
+
+struct RunSummary {
+  RunId id = 0;
+  std::string project;
+  /// Null until every job has ended.
+  std::optional<Verdict> verdict;
+  /// The flags that make this run less than the whole promise: "--no-gpu", "--only GLOB", "--force".
+  Strings narrowed;
+  Strings tiers;
+  Source source;
+  std::string matrix_name;
+  std::optional<int> matrix_revision;
+  Time created_at;
+  std::optional<Time> finished_at;
+};
+
+struct RunView : RunSummary {
+  std::vector<JobView> jobs;
+};
+
+struct CreatedRun : RunView {
+  std::vector<Finding> findings;
+};
+
+struct MatrixSummary {
+  std::string name;
+  int revision = 0;
+  Time created_at;
+};
+
+struct MatrixView : MatrixSummary {
+  std::string text;
+  std::vector<Finding> findings;
+};
+
+struct WorkerView : WorkerInfo {
+  std::string id;
+  Time last_seen_at;
+  std::vector<JobId> jobs;
+};
+
+struct PoolView {
+  std::string name;
+  int gpus = 0;
+  int busy_gpus = 0;
+  /// Cells that are ready and that a GPU of this pool's capabilities could take.
+  int queued = 0;
+};
+
+struct EntryView {
+  std::string id;
+  CudaVersion cuda;
+  Platform platform = Platform::x86_64;
+  std::optional<Compiler> compiler;
+  ArchList::Mode archs = ArchList::Mode::listed;
+  Strings cubins;
+  Strings ptx;
+  PtxVersion ptx_version;
+  Strings tiers;
+  Strings pools;
+};
+
+/// What `check --json` prints.
+struct CheckReport {
+  std::vector<Finding> findings;
+  std::vector<EntryView> entries;
+};
+
+}  // namespace gpumatrix

@@ -1,0 +1,134 @@
+#include "core/protocol/needs.hpp"
+
+#include "core/cuda/toolkit_facts.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix {
+namespace {
+
+struct ToolSearch {
+  Lack lack = Lack::toolkit;
+  ToolChoice choice;
+};
+
+Lack lack_of(const Needs& needs, const ToolkitInfo& toolkit, const HostCompiler& host) {
+  if (host.platform != needs.platform || (needs.compiler && !needs.compiler->matches(host.compiler))) {
+    return Lack::compiler;
+  }
+  if (needs.link && !host.links) {
+    return Lack::libraries;
+  }
+  return needs.nvprune && !toolkit.nvprune ? Lack::nvprune : Lack::nothing;
+}
+
+ToolSearch search_tools(const Needs& needs, std::span<const ToolkitInfo> toolkits) {
+  ToolSearch best;
+  for (std::size_t t = 0; t < toolkits.size() && needs.cuda; ++t) {
+    const ToolkitInfo& toolkit = toolkits[t];
+    if (toolkit.version.compare(*needs.cuda) != 0) {
+      continue;
+    }
+    if (needs.kind == JobKind::cell) {
+      return {.lack = Lack::nothing, .choice = {.toolkit = t}};
+    }
+    best.lack = std::max(best.lack, Lack::compiler);
+    for (std::size_t c = 0; c < toolkit.compilers.size(); ++c) {
+      if (const Lack lack = lack_of(needs, toolkit, toolkit.compilers[c]); lack > best.lack) {
+        best = {.lack = lack, .choice = {.toolkit = t, .compiler = c}};
+      }
+    }
+  }
+  return best;
+}
+
+Lack lack_for_build(const Needs& needs, const WorkerInfo& worker) {
+  if (worker.slots <= 0) {
+    return Lack::slots;
+  }
+  const Lack lack = search_tools(needs, worker.toolkits).lack;
+  return lack == Lack::nothing && needs.builder_gpu && worker.gpus.empty() ? Lack::builder_gpu : lack;
+}
+
+Lack lack_for_cell(const Needs& needs, const WorkerInfo& worker) {
+  if (std::ranges::count_if(worker.gpus, [&](const Gpu& gpu) { return needs.gpus.matches(gpu); }) <
+      needs.gpus.count) {
+    return Lack::gpu;
+  }
+  if (worker.platform != needs.platform) {
+    return Lack::platform;
+  }
+  return needs.cuda ? search_tools(needs, worker.toolkits).lack : Lack::nothing;
+}
+
+}  // namespace
+
+Needs needs_of(const JobSpec& spec) {
+  Needs needs{.kind = spec.kind,
+              .platform = spec.platform,
+              .container = !spec.image.empty(),
+              .secrets = spec.secrets};
+  if (spec.kind == JobKind::cell) {
+    needs.gpus = spec.cell.gpus;
+    needs.cuda = spec.cell.cuda ? std::optional(release_of(*spec.cell.cuda)) : std::nullopt;
+    return needs;
+  }
+  needs.cuda = release_of(spec.cuda);
+  needs.compiler = spec.compiler;
+  needs.builder_gpu =
+      resolve_archs(spec.archs, toolkit_facts(spec.cuda).archs).mode == ArchList::Mode::native;
+  for (const PruneRule& rule : spec.build.prune) {
+    needs.nvprune = needs.nvprune || rule.keep != Keep::all;
+    needs.link = needs.link || rule.scope == PruneScope::libraries;
+  }
+  return needs;
+}
+
+Lack find_lack(const Needs& needs, const WorkerInfo& worker) {
+  // Running such a job without its image or its secrets would give a result for something else.
+  if (needs.container) {
+    return Lack::container;
+  }
+  if (!needs.secrets.empty()) {
+    return Lack::secrets;
+  }
+  return needs.kind == JobKind::build ? lack_for_build(needs, worker) : lack_for_cell(needs, worker);
+}
+
+std::string describe_lack(const Needs& needs, Lack lack) {
+  const std::string cuda = "CUDA " + needs.cuda.value_or(CudaVersion()).text();
+  const std::string platform = name_of(needs.platform);
+  switch (lack) {
+    case Lack::container:
+      return "no worker runs jobs in a container image";
+    case Lack::secrets:
+      return "no worker has the secrets " + join(needs.secrets, ", ");
+    case Lack::slots:
+      return "no worker takes builds with " + cuda;
+    case Lack::gpu:
+      return "no worker has " + needs.gpus.describe();
+    case Lack::platform:
+      return formatted("no {} worker has {}", platform, needs.gpus.describe());
+    case Lack::toolkit:
+      return needs.kind == JobKind::cell ? formatted("no worker with {} has {}", needs.gpus.describe(), cuda)
+                                         : "no worker has " + cuda;
+    case Lack::compiler:
+      return formatted("no worker with {} has {} for {} that it accepts", cuda,
+                       needs.compiler ? "a " + needs.compiler->text() : "a host compiler", platform);
+    case Lack::libraries:
+      return formatted("no worker has {}'s libraries for {}", cuda, platform);
+    case Lack::nvprune:
+      return formatted("no worker with {} has nvprune", cuda);
+    case Lack::builder_gpu:
+      return formatted("no worker with {} has a GPU, which 'archs: native' needs", cuda);
+    case Lack::nothing:
+      break;
+  }
+  return "every worker that can do it is busy";
+}
+
+std::optional<ToolChoice> choose_tools(const Needs& needs, std::span<const ToolkitInfo> toolkits) {
+  const ToolSearch search = search_tools(needs, toolkits);
+  return search.lack == Lack::nothing ? std::optional(search.choice) : std::nullopt;
+}
+
+}  // namespace gpumatrix

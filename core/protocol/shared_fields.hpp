@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/protocol/json_mapping.hpp"
+#include "core/protocol/worker_messages.hpp"
+
+// The JSON fields of the types that both workers' and clients' messages hold. Private to this folder.
+
+namespace gpumatrix {
+
+BOOST_DESCRIBE_STRUCT(Gpu, (), (uuid, model, capability, memory_bytes, driver))
+BOOST_DESCRIBE_STRUCT(HostCompiler, (), (compiler, platform, path, links))
+BOOST_DESCRIBE_STRUCT(ToolkitInfo, (), (version, path, nvprune, compilers))
+BOOST_DESCRIBE_STRUCT(WorkerInfo, (), (name, version, platform, slots, toolkits, gpus))
+BOOST_DESCRIBE_STRUCT(Source, (), (sha256, git, ref, commit))
+BOOST_DESCRIBE_STRUCT(Artifact, (), (path, sha256, size, executable))
+BOOST_DESCRIBE_STRUCT(Status, (), (state, reason, detail))
+BOOST_DESCRIBE_STRUCT(PrunedFile, (), (file, size_before, size_after))
+BOOST_DESCRIBE_STRUCT(AttemptFacts, (),
+                      (exit_code, signal, cuda_error, nvcc, host_compiler, pruned, warnings))
+
+}  // namespace gpumatrix

@@ -1,0 +1,34 @@
+#include "core/protocol/shared_fields.hpp"
+
+namespace gpumatrix {
+
+BOOST_DESCRIBE_STRUCT(ArchRequest, (), (words, wish, newest_ptx))
+BOOST_DESCRIBE_STRUCT(Variable, (), (name, value))
+BOOST_DESCRIBE_STRUCT(Script, (), (run, timeout))
+BOOST_DESCRIBE_STRUCT(PruneRule, (), (scope, globs, keep, targets, line))
+BOOST_DESCRIBE_STRUCT(GpuGroup, (), (name, capabilities, product))
+BOOST_DESCRIBE_STRUCT(GpuSelector, (), (group, count, memory_bytes, driver))
+BOOST_DESCRIBE_STRUCT(BuildSpec, (), (compress, artifacts, prune))
+BOOST_DESCRIBE_STRUCT(CellSpec, (), (test, pool, gpus, cuda, junit, force_jit, optional))
+BOOST_DESCRIBE_STRUCT(JobSpec, (),
+                      (kind, entry, cuda, platform, compiler, archs, image, vars, env, secrets, script,
+                       allow_failure, queue_timeout, build, cell))
+BOOST_DESCRIBE_STRUCT(Claim, (), (running, stopping, accept))
+BOOST_DESCRIBE_STRUCT(Assignment, (), (attempt, job, run, spec, source, inputs, gpus, must_link))
+BOOST_DESCRIBE_STRUCT(Orders, (), (start, stop))
+BOOST_DESCRIBE_STRUCT(CommitPin, (), (commit))
+BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts), (artifacts))
+
+GPUMATRIX_JSON_MESSAGE(WorkerInfo)
+GPUMATRIX_JSON_MESSAGE(Claim)
+GPUMATRIX_JSON_MESSAGE(Orders)
+GPUMATRIX_JSON_MESSAGE(CommitPin)
+GPUMATRIX_JSON_MESSAGE(AttemptResult)
+
+// These are stored in the database too.
+GPUMATRIX_JSON_MESSAGE(JobSpec)
+GPUMATRIX_JSON_MESSAGE(AttemptFacts)
+GPUMATRIX_JSON_MESSAGE(std::vector<Gpu>)
+GPUMATRIX_JSON_MESSAGE(Strings)
+
+}  // namespace gpumatrix

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "core/files/digest.hpp"
+#include "core/protocol/states.hpp"
+
+// What workers and the server say to each other. A member's name is its JSON field; see docs/api.md.
+
+namespace gpumatrix {
+
+/// A host compiler that a toolkit accepts.
+struct HostCompiler {
+  Compiler compiler;
+  Platform platform = Platform::x86_64;
+  std::string path;
+  /// False for a cross compiler whose toolkit lacks that platform's libraries: it can only make objects.
+  bool links = true;
+};
+
+struct ToolkitInfo {
+  /// As nvcc tells it: 12.4.131.
+  CudaVersion version;
+  std::string path;
+  bool nvprune = false;
+  /// The preferred one first.
+  std::vector<HostCompiler> compilers;
+};
+
+struct WorkerInfo {
+  std::string name;
+  std::string version;
+  Platform platform = Platform::x86_64;
+  /// Builds at once. Each GPU is a slot of its own.
+  int slots = 0;
+  std::vector<ToolkitInfo> toolkits;
+  std::vector<Gpu> gpus;
+};
+
+/// Either an uploaded archive, or a git repository and a ref.
+struct Source {
+  std::optional<Digest> sha256;
+  std::string git;
+  std::string ref;
+  /// What `ref` meant when the run's first job fetched it. Every job of the run uses this.
+  std::string commit;
+};
+
+struct Artifact {
+  std::string path;
+  Digest sha256;
+  std::int64_t size = 0;
+  bool executable = false;
+};
+
+/// The long poll. It renews the worker's lease, and is answered as soon as there is something to do.
+struct Claim {
+  /// Attempts that the worker has. The server sends again any live one that is missing here.
+  std::vector<AttemptId> running;
+  /// Those of them that it has already been told to stop.
+  std::vector<AttemptId> stopping;
+  /// The most new attempts that it will take.
+  int accept = 0;
+};
+
+struct Assignment {
+  AttemptId attempt = 0;
+  JobId job = 0;
+  RunId run = 0;
+  JobSpec spec;
+  Source source;
+  /// For a cell: its build's artifacts, and the GPUs that are its own until it ends.
+  std::vector<Artifact> inputs;
+  std::vector<Gpu> gpus;
+  /// For a build: a compiler that can only make objects will not do.
+  bool must_link = false;
+};
+
+struct Orders {
+  std::vector<Assignment> start;
+  std::vector<AttemptId> stop;
+};
+
+struct CommitPin {
+  std::string commit;
+};
+
+struct PrunedFile {
+  std::string file;
+  std::int64_t size_before = 0;
+  std::int64_t size_after = 0;
+};
+
+/// What a worker learned in an attempt, beside its status.
+struct AttemptFacts {
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::optional<int> cuda_error;
+  /// The full versions that it used; empty where it used none.
+  std::string nvcc;
+  std::string host_compiler;
+  std::vector<PrunedFile> pruned;
+  Strings warnings;
+};
+
+struct AttemptResult : Status, AttemptFacts {
+  std::vector<Artifact> artifacts;
+};
+
+}  // namespace gpumatrix

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpumatrix {
+
+using Strings = std::vector<std::string>;
+
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+std::string_view trim(std::string_view text);
+
+/// The non-empty pieces between any of `separators`.
+Strings split(std::string_view text, std::string_view separators);
+
+/// Removes `prefix` from `text` if it is there, and says whether it was.
+bool consume_prefix(std::string_view& text, std::string_view prefix);
+bool consume_suffix(std::string_view& text, std::string_view suffix);
+
+/// Decimal digits and nothing else.
+std::optional<std::int64_t> parse_natural(std::string_view text);
+
+/// Letters, digits, `.`, `_` and `-`, from a letter or digit: safe in a URL, a file name and a table.
+bool is_plain_name(std::string_view text);
+
+/// "1 job", "2 jobs".
+std::string count_of(std::size_t count, std::string_view noun);
+
+/// One word for `sh`, whatever it holds.
+std::string shell_quoted(std::string_view text);
+
+template <class Range, class Projection = std::identity>
+std::string join(const Range& items, std::string_view separator, Projection projection = {}) {
+  std::string text;
+  std::string_view gap;
+  for (const auto& item : items) {
+    text += gap;
+    text += std::invoke(projection, item);
+    gap = separator;
+  }
+  return text;
+}
+
+template <class Range, class Value>
+bool contains(const Range& items, const Value& value) {
+  return std::find(std::begin(items), std::end(items), value) != std::end(items);
+}
+
+template <class Value>
+void add_unique(std::vector<Value>& items, const Value& value) {
+  if (!contains(items, value)) {
+    items.push_back(value);
+  }
+}
+
+}  // namespace gpumatrix
