@@ -1,0 +1,171 @@
+#include "net/http_client.hpp"
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/tcp_stream.hpp>
+#include <boost/beast/http.hpp>
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix::net {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+constexpr Duration connect_patience = std::chrono::seconds(10);
+constexpr std::size_t max_buffered_bytes = std::size_t{512} * 1000 * 1000;
+
+}  // namespace
+
+/// Asio's blocking calls have no time limit, so each step is started as an asynchronous one and run to its
+/// end.
+class HttpClient::Connection {
+public:
+  explicit Connection(const Address& server) : server_(server) {}
+
+  [[nodiscard]] bool reusable() const { return reusable_; }
+  [[nodiscard]] bool got_answer() const { return got_answer_; }
+
+  Answer exchange(const Call& call, const std::stop_token& stop) {
+    const std::stop_callback on_stop(stop, [this] { loop_.stop(); });
+    stop_ = stop;
+    reusable_ = got_answer_ = false;
+    if (!stream_.socket().is_open()) {
+      connect();
+    }
+    // A server that refuses an upload may stop reading it, and its answer says more than the broken pipe.
+    const error_code unsent = write_request(call);
+    Answer answer = read_answer(call);
+    if (answer.ok()) {
+      require_success(unsent);
+    }
+    reusable_ = reusable_ && !unsent;
+    return answer;
+  }
+
+private:
+  template <class Start>
+  error_code complete(Duration patience, Start start) {
+    std::optional<error_code> result;
+    loop_.restart();
+    if (!stop_.stop_requested()) {
+      stream_.expires_after(patience);
+      start([&](const error_code& error, auto&& /*outcome*/) { result = error; });
+      loop_.run();
+    }
+    if (!result) {
+      throw Interrupted();
+    }
+    return *result;
+  }
+
+  void require_success(const error_code& error) const {
+    if (error && error != http::error::need_buffer) {
+      throw ConnectionError(formatted("no answer from the server at {}: {}", server_.url(), error.message()));
+    }
+  }
+
+  void connect() {
+    error_code error;
+    const auto endpoints = tcp::resolver(loop_).resolve(server_.host, std::to_string(server_.port),
+                                                        tcp::resolver::numeric_service, error);
+    require_success(error);
+    require_success(complete(connect_patience, [&](auto done) { stream_.async_connect(endpoints, done); }));
+    stream_.socket().set_option(tcp::no_delay(true));
+  }
+
+  error_code write(std::string_view bytes, Duration patience) {
+    return complete(patience, [&](auto done) { asio::async_write(stream_, asio::buffer(bytes), done); });
+  }
+
+  error_code write_request(const Call& call) {
+    std::optional<File> upload = call.upload.empty() ? std::nullopt : std::optional(File::open(call.upload));
+    std::int64_t left = upload ? upload->size() : 0;
+    std::string head =
+        formatted("{} {}{} HTTP/1.1\r\nhost: {}\r\ncontent-length: {}\r\n", call.method, server_.prefix,
+                  call.target, server_.authority(), left + std::ssize(call.body));
+    for (const auto& [name, value] : call.headers) {
+      head += formatted("{}: {}\r\n", name, value);
+    }
+    error_code error = write(head + "\r\n" + call.body, call.patience);
+    while (!error && upload && left > 0) {
+      const std::string chunk = upload->read(std::min(static_cast<std::size_t>(left), chunk_bytes));
+      if (chunk.empty()) {
+        throw std::runtime_error(call.upload.string() + " shrank while it was being sent");
+      }
+      left -= std::ssize(chunk);
+      error = write(chunk, call.patience);
+    }
+    return error;
+  }
+
+  Answer read_answer(const Call& call) {
+    http::response_parser<http::buffer_body> parser;
+    parser.body_limit(std::numeric_limits<std::uint64_t>::max());
+    require_success(
+        complete(call.patience, [&](auto done) { http::async_read_header(stream_, buffer_, parser, done); }));
+    got_answer_ = true;
+    Answer answer{.status = static_cast<int>(parser.get().result_int())};
+    std::string chunk(parser.is_done() ? 0
+                                       : std::min<std::uint64_t>(
+                                             parser.content_length().value_or(chunk_bytes), chunk_bytes),
+                      '\0');
+    // Beast reads no more at once than this buffer has room for.
+    buffer_.reserve(chunk.size());
+    while (!parser.is_done()) {
+      parser.get().body().data = chunk.data();
+      parser.get().body().size = chunk.size();
+      require_success(
+          complete(call.patience, [&](auto done) { http::async_read_some(stream_, buffer_, parser, done); }));
+      const std::string_view bytes(chunk.data(), chunk.size() - parser.get().body().size);
+      if (call.on_data && answer.ok()) {
+        call.on_data(bytes);
+      } else if ((answer.body += bytes).size() > max_buffered_bytes) {
+        throw ConnectionError(formatted("the answer from {} is larger than {}", server_.url(),
+                                        format_size(max_buffered_bytes)));
+      }
+    }
+    reusable_ = parser.keep_alive();
+    return answer;
+  }
+
+  const Address& server_;
+  asio::io_context loop_{1};
+  boost::beast::tcp_stream stream_{loop_};
+  boost::beast::flat_buffer buffer_;
+  std::stop_token stop_;
+  bool reusable_ = false;
+  bool got_answer_ = false;
+};
+
+HttpClient::HttpClient(Address server) : server_(std::move(server)) {}
+
+HttpClient::~HttpClient() = default;
+
+Answer HttpClient::send(const Call& call, const std::stop_token& stop) {
+  for (;;) {
+    // Held here, so that a call that ends in any way but well closes its connection.
+    std::unique_ptr<Connection> connection = std::move(connection_);
+    const bool was_kept = connection != nullptr;
+    if (!was_kept) {
+      connection = std::make_unique<Connection>(server_);
+    }
+    try {
+      Answer answer = connection->exchange(call, stop);
+      if (connection->reusable()) {
+        connection_ = std::move(connection);
+      }
+      return answer;
+    } catch (const ConnectionError&) {
+      if (!was_kept || connection->got_answer()) {
+        throw;
+      }
+    }
+  }
+}
+
+}  // namespace gpumatrix::net

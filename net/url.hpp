@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "net/http.hpp"
+
+namespace gpumatrix::net {
+
+struct Address {
+  std::string host;
+  std::uint16_t port = 0;
+  /// The path that a reverse proxy puts before ours: empty, or starting with `/`.
+  std::string prefix;
+
+  /// "127.0.0.1:8470" or "[::1]:8470".
+  [[nodiscard]] std::string authority() const;
+  [[nodiscard]] std::string url() const { return "http://" + authority() + prefix; }
+};
+
+/// `http://HOST[:PORT][/PREFIX]` or `HOST:PORT`. Throws InputError.
+Address parse_address(std::string_view text);
+
+/// Fills in a request's path and query. Throws HttpError.
+void parse_target(std::string_view target, Request& request);
+
+/// Percent-encodes all but unreserved characters and `/`.
+std::string encode_path(std::string_view path);
+
+}  // namespace gpumatrix::net
