@@ -21,4 +21,5 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(core)
 add_subdirectory(net)
+add_subdirectory(server)
 

@@ -1,0 +1,11 @@
+add_subdirectory(scheduler)
+add_subdirectory(store)
+
+gpumatrix_library(server_farm
+  SOURCES config.cpp farm.cpp fleet.cpp submission.cpp
+  PUBLIC server_scheduler server_store
+  PRIVATE core_log)
+
+add_subdirectory(api)
+
+gpumatrix_library(server SOURCES server.cpp PUBLIC server_api)

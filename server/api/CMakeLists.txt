@@ -1,0 +1,4 @@
+gpumatrix_library(server_api
+  SOURCES api.cpp call.cpp fleet_routes.cpp matrix_routes.cpp run_routes.cpp streams.cpp worker_routes.cpp
+  PUBLIC net server_farm
+  PRIVATE core_log)

@@ -1,0 +1,182 @@
+#include "server/api/api.hpp"
+
+#include <array>
+#include <system_error>
+
+#include "core/log/log.hpp"
+#include "core/matrix/yaml.hpp"
+#include "server/api/routes.hpp"
+#include "server/refusal.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+constexpr std::int64_t small_body = std::int64_t{1000} * 1000;
+constexpr std::int64_t large_body = 16 * small_body;
+constexpr std::int64_t blob_body = 64'000 * small_body;
+
+struct Route {
+  std::string_view method;
+  /// Below /api/v1. `{name}` stands for one segment, and `{name...}` for the rest.
+  std::string_view pattern;
+  Role role;
+  net::Response (*respond)(const Call&, routes::Body);
+  std::int64_t max_body_bytes = small_body;
+  std::unique_ptr<net::BodySink> (*open_sink)(const Call&) = nullptr;
+};
+
+net::Response stored(const Call& /*call*/, routes::Body /*body*/) {
+  return no_content();
+}
+
+// clang-format off
+constexpr std::array route_table{
+    Route{"GET",    "matrices",                      Role::read,   routes::list_matrices},
+    Route{"GET",    "matrices/{name}",               Role::read,   routes::get_matrix},
+    Route{"PUT",    "matrices/{name}",               Role::submit, routes::put_matrix, max_yaml_bytes},
+    Route{"GET",    "matrices/{name}/revisions",     Role::read,   routes::list_revisions},
+    Route{"GET",    "sources/{sha256}",              Role::submit, routes::has_source},
+    Route{"PUT",    "sources/{sha256}",              Role::submit, stored, blob_body, routes::receive_source},
+    Route{"GET",    "runs",                          Role::read,   routes::list_runs},
+    Route{"POST",   "runs",                          Role::submit, routes::create_run, large_body},
+    Route{"GET",    "runs/{id}",                     Role::read,   routes::get_run},
+    Route{"POST",   "runs/{id}/cancel",              Role::submit, routes::cancel_run},
+    Route{"POST",   "runs/{id}/retry",               Role::submit, routes::retry_run},
+    Route{"GET",    "runs/{id}/junit.xml",           Role::read,   routes::get_junit},
+    Route{"GET",    "runs/{id}/events",              Role::read,   routes::get_events},
+    Route{"GET",    "jobs/{id}",                     Role::read,   routes::get_job},
+    Route{"GET",    "jobs/{id}/log",                 Role::read,   routes::get_log},
+    Route{"GET",    "jobs/{id}/artifacts",           Role::read,   routes::list_artifacts},
+    Route{"GET",    "jobs/{id}/artifacts/{path...}", Role::read,   routes::get_artifact},
+    Route{"GET",    "workers",                       Role::read,   routes::list_workers},
+    Route{"GET",    "pools",                         Role::read,   routes::list_pools},
+    Route{"PUT",    "workers/{session}",             Role::worker, routes::join},
+    Route{"DELETE", "workers/{session}",             Role::worker, routes::leave},
+    Route{"POST",   "workers/{session}/claim",       Role::worker, routes::claim},
+    Route{"GET",    "attempts/{id}/blobs/{sha256}",  Role::worker, routes::get_input},
+    Route{"PUT",    "attempts/{id}/blobs/{sha256}",  Role::worker, stored, blob_body, routes::receive_output},
+    Route{"POST",   "attempts/{id}/log",             Role::worker, routes::append_log},
+    Route{"POST",   "attempts/{id}/commit",          Role::worker, routes::pin_commit},
+    Route{"POST",   "attempts/{id}/result",          Role::worker, routes::report_result, large_body},
+};
+// clang-format on
+
+/// The values of the pattern's placeholders, if `path` fits it.
+std::optional<Strings> match(std::string_view pattern, std::span<const std::string> path) {
+  Strings arguments;
+  for (const std::string& part : split(pattern, "/")) {
+    if (path.empty() || (!part.starts_with('{') && part != path.front())) {
+      return std::nullopt;
+    }
+    const std::size_t taken = part.ends_with("...}") ? path.size() : 1;
+    if (part.starts_with('{')) {
+      arguments.push_back(join(path.first(taken), "/"));
+    }
+    path = path.subspan(taken);
+  }
+  return path.empty() ? std::optional(arguments) : std::nullopt;
+}
+
+std::pair<const Route*, Strings> find_route(const net::Request& request) {
+  const std::span path(request.path);
+  const bool is_api = path.size() >= 2 && path[0] == "api" && path[1] == "v1";
+  Strings other_methods;
+  for (const Route& route : route_table) {
+    if (auto arguments = is_api ? match(route.pattern, path.subspan(2)) : std::nullopt) {
+      if (route.method == request.method || (route.method == "GET" && request.method == "HEAD")) {
+        return {&route, *std::move(arguments)};
+      }
+      other_methods.emplace_back(route.method);
+    }
+  }
+  if (other_methods.empty()) {
+    throw Refusal(Refusal::Kind::not_found, "there is no route /" + join(path, "/"));
+  }
+  throw net::HttpError(405,
+                       formatted("this route takes {}, not {}", join(other_methods, " or "), request.method));
+}
+
+bool permits(Role held, Role needed) {
+  return held == needed || held == Role::admin || (held == Role::submit && needed == Role::read);
+}
+
+Token authorize(const net::Request& request, Role needed, Tokens& tokens) {
+  const Strings words = split(net::value_of(request.headers, "authorization"), " ");
+  if (words.size() != 2 || !equal_ignoring_case(words[0], "bearer")) {
+    throw net::HttpError(401, "this route needs the header 'Authorization: Bearer TOKEN'");
+  }
+  const auto token = tokens.authenticate(words[1]);
+  if (!token) {
+    throw net::HttpError(401, "the token is unknown, or has been revoked");
+  }
+  if (!permits(token->role, needed)) {
+    throw Refusal(
+        Refusal::Kind::forbidden,
+        formatted("this takes a token with the role '{}', not '{}'", name_of(needed), name_of(token->role)),
+        "make one with: gpumatrix token create --data DIR --role " + name_of(needed));
+  }
+  return *token;
+}
+
+int status_of(Refusal::Kind kind) {
+  switch (kind) {
+    case Refusal::Kind::forbidden:
+      return 403;
+    case Refusal::Kind::not_found:
+      return 404;
+    case Refusal::Kind::conflict:
+      return 409;
+    case Refusal::Kind::invalid:
+      break;
+  }
+  return 422;
+}
+
+Problem problem_of(const std::exception& error) {
+  if (const auto* refusal = dynamic_cast<const Refusal*>(&error)) {
+    return {.status = status_of(refusal->kind()),
+            .detail = error.what(),
+            .fix = refusal->fix(),
+            .findings = refusal->findings()};
+  }
+  if (const auto* input = dynamic_cast<const InputError*>(&error)) {
+    return {.status = 400, .detail = error.what(), .fix = input->fix()};
+  }
+  if (const auto* http = dynamic_cast<const net::HttpError*>(&error)) {
+    return {.status = http->status(), .detail = error.what()};
+  }
+  log::error("{}", error.what());
+  // Trouble with the disk may pass, and a 503 tells workers to keep their results and try again.
+  const bool is_storage = dynamic_cast<const DatabaseError*>(&error) != nullptr ||
+                          dynamic_cast<const std::system_error*>(&error) != nullptr;
+  return {.status = is_storage ? 503 : 500, .detail = formatted("the server failed: {}", error.what())};
+}
+
+}  // namespace
+
+net::Intake Api::receive(const net::Request& request) {
+  if (request.path == Strings{"healthz"}) {
+    return {.respond = [](routes::Body /*body*/) {
+      return net::Response{.headers = {{"content-type", "text/plain"}}, .body = "ok\n"};
+    }};
+  }
+  auto [route, arguments] = find_route(request);
+  const Call call{services_, request, authorize(request, route->role, services_.store.tokens),
+                  std::move(arguments)};
+  return {.max_body_bytes = route->max_body_bytes,
+          .sink = route->open_sink != nullptr ? route->open_sink(call) : nullptr,
+          .respond = std::bind_front(route->respond, call)};
+}
+
+net::Response Api::explain(const std::exception& error) {
+  Problem problem = problem_of(error);
+  problem.title = net::status_phrase(problem.status);
+  net::Response response = json_response(problem, problem.status);
+  response.headers["content-type"] = "application/problem+json";
+  if (problem.status == 401) {
+    response.headers["www-authenticate"] = "Bearer";
+  }
+  return response;
+}
+
+}  // namespace gpumatrix::server

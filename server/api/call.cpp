@@ -1,0 +1,57 @@
+#include "server/api/call.hpp"
+
+#include <limits>
+
+namespace gpumatrix::server {
+namespace {
+
+constexpr std::int64_t default_page_size = 50;
+constexpr std::int64_t max_page_size = 1000;
+
+std::int64_t natural(const std::string& text, std::string_view what) {
+  if (const auto number = parse_natural(text)) {
+    return *number;
+  }
+  throw InputError(formatted("{} must be a whole number, not '{}'", what, text));
+}
+
+}  // namespace
+
+std::int64_t Call::id() const {
+  return natural(arguments.front(), "the id");
+}
+
+Digest Call::digest() const {
+  if (const auto digest = Digest::parse(arguments.back())) {
+    return *digest;
+  }
+  throw InputError(formatted("'{}' is not a SHA-256 hash", arguments.back()),
+                   "give 64 lower-case hex digits");
+}
+
+std::optional<std::int64_t> Call::number(std::string_view parameter) const {
+  const std::string value = text(parameter);
+  return value.empty() ? std::nullopt : std::optional(natural(value, formatted("'{}'", parameter)));
+}
+
+bool Call::flag(std::string_view parameter) const {
+  const std::string value = text(parameter);
+  if (!contains(Strings{"", "1", "true", "0", "false"}, value)) {
+    throw InputError(formatted("'{}' must be true or false, not '{}'", parameter, value));
+  }
+  return request.query.contains(parameter) && value != "0" && value != "false";
+}
+
+std::int64_t Call::limit() const {
+  const std::int64_t limit = number("limit").value_or(default_page_size);
+  if (limit < 1 || limit > max_page_size) {
+    throw InputError(formatted("'limit' must be from 1 to {}", max_page_size));
+  }
+  return limit;
+}
+
+std::int64_t Call::before() const {
+  return number("cursor").value_or(std::numeric_limits<std::int64_t>::max());
+}
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "core/protocol/json.hpp"
+#include "core/text/format.hpp"
+#include "net/http_server.hpp"
+#include "server/config.hpp"
+#include "server/farm.hpp"
+
+namespace gpumatrix::server {
+
+struct Services {
+  Farm& farm;
+  Store& store;
+  const Config& config;
+};
+
+/// A request that has found its route and shown its token. Readers throw InputError.
+struct Call : Services {
+  net::Request request;
+  Token token;
+  /// What stood at the route's `{placeholders}`, in order.
+  Strings arguments;
+
+  /// The first argument.
+  [[nodiscard]] std::int64_t id() const;
+  /// The last argument.
+  [[nodiscard]] Digest digest() const;
+
+  [[nodiscard]] std::string text(std::string_view parameter) const {
+    return net::value_of(request.query, parameter);
+  }
+  [[nodiscard]] std::optional<std::int64_t> number(std::string_view parameter) const;
+  [[nodiscard]] bool flag(std::string_view parameter) const;
+
+  /// The `limit` of a page.
+  [[nodiscard]] std::int64_t limit() const;
+  /// The `cursor` of a list that runs from the newest id down.
+  [[nodiscard]] std::int64_t before() const;
+};
+
+template <class Message>
+net::Response json_response(const Message& message, int status = 200) {
+  return {.status = status,
+          .headers = {{"content-type", "application/json"}},
+          .body = encode_json(message) + "\n"};
+}
+
+/// A page from `items`, which holds more than the call's limit if there is a next page.
+template <class Item, class CursorOf>
+net::Response page_response(const Call& call, std::vector<Item> items, CursorOf cursor_of) {
+  Page<Item> page{.items = std::move(items)};
+  if (std::ssize(page.items) > call.limit()) {
+    page.items.resize(static_cast<std::size_t>(call.limit()));
+    page.next = formatted("{}", std::invoke(cursor_of, page.items.back()));
+  }
+  return json_response(page);
+}
+
+/// A page from a whole list that is in the order of its text keys.
+template <class Item, class KeyOf>
+net::Response sorted_page_response(const Call& call, std::vector<Item> items, KeyOf key_of) {
+  items.erase(items.begin(), std::ranges::upper_bound(items, call.text("cursor"), {}, key_of));
+  return page_response(call, std::move(items), key_of);
+}
+
+inline net::Response no_content() {
+  return {.status = 204};
+}
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,28 @@
+#include "core/matrix/matrix.hpp"
+#include "server/api/routes.hpp"
+#include "server/submission.hpp"
+
+namespace gpumatrix::server::routes {
+
+net::Response list_matrices(const Call& call, Body /*body*/) {
+  return page_response(call, call.store.matrices.list(call.text("cursor"), call.limit() + 1),
+                       &MatrixSummary::name);
+}
+
+net::Response get_matrix(const Call& call, Body /*body*/) {
+  MatrixView matrix = find_matrix(call.store, call.arguments.front(), call.number("revision"));
+  matrix.findings = load_matrix(matrix.text, call.config.pools).findings;
+  return json_response(matrix);
+}
+
+net::Response put_matrix(const Call& call, Body body) {
+  return json_response(save_matrix(call.arguments.front(), body, call.store, call.config, call.farm.now()));
+}
+
+net::Response list_revisions(const Call& call, Body /*body*/) {
+  const std::string name = find_matrix(call.store, call.arguments.front(), std::nullopt).name;
+  return page_response(call, call.store.matrices.revisions(name, call.before(), call.limit() + 1),
+                       &MatrixSummary::revision);
+}
+
+}  // namespace gpumatrix::server::routes

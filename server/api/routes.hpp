@@ -1,0 +1,46 @@
+#pragma once
+
+#include "server/api/call.hpp"
+
+// The handlers. Each parses, calls the farm or the store, and renders; api.cpp has the table of routes.
+
+namespace gpumatrix::server::routes {
+
+using Body = const std::string&;
+
+// matrix_routes.cpp
+net::Response list_matrices(const Call& call, Body body);
+net::Response get_matrix(const Call& call, Body body);
+net::Response put_matrix(const Call& call, Body body);
+net::Response list_revisions(const Call& call, Body body);
+
+// run_routes.cpp
+std::unique_ptr<net::BodySink> receive_source(const Call& call);
+net::Response has_source(const Call& call, Body body);
+net::Response list_runs(const Call& call, Body body);
+net::Response create_run(const Call& call, Body body);
+net::Response get_run(const Call& call, Body body);
+net::Response cancel_run(const Call& call, Body body);
+net::Response retry_run(const Call& call, Body body);
+net::Response get_junit(const Call& call, Body body);
+net::Response get_events(const Call& call, Body body);
+net::Response get_job(const Call& call, Body body);
+net::Response get_log(const Call& call, Body body);
+net::Response list_artifacts(const Call& call, Body body);
+net::Response get_artifact(const Call& call, Body body);
+
+// fleet_routes.cpp
+net::Response list_workers(const Call& call, Body body);
+net::Response list_pools(const Call& call, Body body);
+
+// worker_routes.cpp
+net::Response join(const Call& call, Body body);
+net::Response leave(const Call& call, Body body);
+net::Response claim(const Call& call, Body body);
+net::Response get_input(const Call& call, Body body);
+std::unique_ptr<net::BodySink> receive_output(const Call& call);
+net::Response append_log(const Call& call, Body body);
+net::Response pin_commit(const Call& call, Body body);
+net::Response report_result(const Call& call, Body body);
+
+}  // namespace gpumatrix::server::routes

@@ -1,0 +1,105 @@
+#include "core/protocol/junit.hpp"
+#include "server/api/routes.hpp"
+#include "server/api/streams.hpp"
+#include "server/refusal.hpp"
+#include "server/submission.hpp"
+
+namespace gpumatrix::server::routes {
+namespace {
+
+JobRecord job_of(const Call& call) {
+  return found(call.store.runs.find_job(call.id()), formatted("job {}", call.id()));
+}
+
+}  // namespace
+
+std::unique_ptr<net::BodySink> receive_source(const Call& call) {
+  return blob_upload(call.store.blobs, call.digest());
+}
+
+net::Response has_source(const Call& call, Body /*body*/) {
+  found(call.store.blobs.size_of(call.digest()), "source with that hash");
+  return no_content();
+}
+
+net::Response list_runs(const Call& call, Body /*body*/) {
+  return page_response(call, call.store.runs.list(call.text("project"), call.before(), call.limit() + 1),
+                       &RunSummary::id);
+}
+
+net::Response create_run(const Call& call, Body body) {
+  Submission submission =
+      plan_submission(decode_json<RunRequest>(body, UnknownFields::refuse), call.store, call.config);
+  submission.run.token = call.token.id;
+  if (const std::string key = net::value_of(call.request.headers, "idempotency-key"); !key.empty()) {
+    submission.run.idempotency_key = key;
+  }
+  return json_response(
+      CreatedRun{call.farm.view_run(call.farm.start_run(submission.run)), submission.findings}, 201);
+}
+
+net::Response get_run(const Call& call, Body /*body*/) {
+  return json_response(call.farm.view_run(call.id()));
+}
+
+net::Response cancel_run(const Call& call, Body body) {
+  call.farm.cancel_run(call.id());
+  return get_run(call, body);
+}
+
+net::Response retry_run(const Call& call, Body body) {
+  call.farm.retry_run(call.id());
+  return get_run(call, body);
+}
+
+net::Response get_junit(const Call& call, Body /*body*/) {
+  return {.headers = {{"content-type", "application/xml"}},
+          .body = junit_report(call.farm.view_run(call.id()))};
+}
+
+net::Response get_events(const Call& call, Body /*body*/) {
+  found(call.store.runs.find(call.id()), formatted("run {}", call.id()));
+  return {.headers = {{"content-type", "text/event-stream"},
+                      {"cache-control", "no-store"},
+                      {"x-accel-buffering", "no"}},
+          .stream = run_events(call.farm, call.store, call.id())};
+}
+
+net::Response get_job(const Call& call, Body /*body*/) {
+  JobHistory job{call.farm.view_job(call.id())};
+  for (const AttemptRecord& attempt : call.store.attempts.of_job(job.id)) {
+    job.attempts.push_back(attempt.view);
+  }
+  return json_response(job);
+}
+
+net::Response get_log(const Call& call, Body /*body*/) {
+  const LogRequest request{.job = job_of(call).id,
+                           .attempt = call.number("attempt"),
+                           .offset = call.number("offset").value_or(0),
+                           .tail_bytes = call.number("tail"),
+                           .follow = call.flag("follow")};
+  if (request.attempt &&
+      call.store.attempts.find(*request.attempt).value_or(AttemptRecord()).job != request.job) {
+    throw Refusal(Refusal::Kind::not_found,
+                  formatted("job {} has no attempt {}", request.job, *request.attempt));
+  }
+  return {.headers = {{"content-type", "text/plain; charset=utf-8"}, {"x-accel-buffering", "no"}},
+          .stream = job_log(call.farm, call.store, request)};
+}
+
+net::Response list_artifacts(const Call& call, Body /*body*/) {
+  return sorted_page_response(call, call.store.attempts.artifacts(job_of(call).attempt.value_or(0)),
+                              &Artifact::path);
+}
+
+net::Response get_artifact(const Call& call, Body /*body*/) {
+  const std::string& path = call.arguments.back();
+  const Artifact artifact = found(call.store.attempts.find_artifact(job_of(call).attempt.value_or(0), path),
+                                  formatted("artifact '{}' in job {}", path, call.id()));
+  net::Response response = net::file_response(call.store.blobs.path_of(artifact.sha256));
+  response.headers["content-disposition"] = "attachment";
+  return response;
+}
+
+}  // namespace gpumatrix::server::routes

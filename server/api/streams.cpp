@@ -1,0 +1,174 @@
+#include "server/api/streams.hpp"
+
+#include "core/protocol/json.hpp"
+#include "core/text/format.hpp"
+#include "server/refusal.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Proxies and clients give up on a connection that stays silent.
+constexpr Duration heartbeat_interval = 15s;
+/// A fleet that is starting up changes all the time, and each change can alter why any job waits.
+constexpr Duration snapshot_interval = 1s;
+constexpr Duration longest_claim = 20s;
+
+class RunEvents : public net::BodySource {
+public:
+  RunEvents(Farm& farm, Store& store, RunId run)
+      : farm_(farm), store_(store), run_(run), watch_(farm.run_watchers().watch(run, [this](JobId job) {
+          changed_.insert(job);
+          wake();
+        })) {}
+
+  Piece next() override {
+    const Time now = farm_.now();
+    if (fleet_version_ != farm_.fleet_version() && now >= last_snapshot_ + snapshot_interval) {
+      fleet_version_ = farm_.fleet_version();
+      last_snapshot_ = now;
+      return event("snapshot", farm_.view_run(run_));
+    }
+    if (!changed_.empty()) {
+      RunView update{found(store_.runs.find(run_), "such run")};
+      for (const JobId job : changed_) {
+        update.jobs.push_back(farm_.view_job(job));
+      }
+      return event("update", update);
+    }
+    if (now >= last_sent_ + heartbeat_interval) {
+      last_sent_ = now;
+      return {.bytes = ":\n\n"};
+    }
+    return {.patience = snapshot_interval};
+  }
+
+private:
+  Piece event(std::string_view name, const RunView& run) {
+    changed_.clear();
+    last_sent_ = farm_.now();
+    return {.bytes = formatted("event: {}\ndata: {}\n\n", name, encode_json(run)),
+            .last = run.verdict.has_value()};
+  }
+
+  Farm& farm_;
+  Store& store_;
+  RunId run_;
+  std::set<JobId> changed_;
+  std::optional<std::uint64_t> fleet_version_;
+  Time last_snapshot_;
+  Time last_sent_;
+  Watch watch_;
+};
+
+class JobLog : public net::BodySource {
+public:
+  JobLog(Farm& farm, Store& store, const LogRequest& request)
+      : store_(store),
+        request_(request),
+        watch_(farm.job_watchers().watch(request.job, [this] { wake(); })) {}
+
+  Piece next() override {
+    if (!request_.attempt) {
+      const JobRecord job = found(store_.runs.find_job(request_.job), "such job");
+      if (request_.follow && job.status.state == JobState::queued) {
+        return {.patience = heartbeat_interval};
+      }
+      const auto attempts = store_.attempts.of_job(job.id);
+      if (attempts.empty()) {
+        return {.last = true};
+      }
+      request_.attempt = attempts.back().view.id;
+    }
+    const AttemptId attempt = *request_.attempt;
+    if (const auto tail_bytes = std::exchange(request_.tail_bytes, std::nullopt)) {
+      request_.offset = std::max(request_.offset, store_.attempts.log_size(attempt) - *tail_bytes);
+    }
+    std::string bytes = store_.attempts.read_log(attempt, request_.offset);
+    request_.offset += std::ssize(bytes);
+    const bool last =
+        bytes.empty() &&
+        (!request_.follow || has_ended(found(store_.attempts.find(attempt), "such attempt").view.state));
+    return {.bytes = std::move(bytes), .last = last, .patience = heartbeat_interval};
+  }
+
+private:
+  Store& store_;
+  LogRequest request_;
+  Watch watch_;
+};
+
+class ClaimAnswer : public net::BodySource {
+public:
+  ClaimAnswer(Farm& farm, WorkerId worker, Claim claim)
+      : farm_(farm),
+        worker_(std::move(worker)),
+        claim_(std::move(claim)),
+        deadline_(farm.now() + std::min(farm.policy().lease / 3, longest_claim)) {
+    farm_.open_claim(worker_, claim_);
+    watch_ = farm_.worker_watchers().watch(worker_, [this] { wake(); });
+  }
+  ClaimAnswer(const ClaimAnswer&) = delete;
+  ClaimAnswer& operator=(const ClaimAnswer&) = delete;
+  ~ClaimAnswer() override { close(); }
+
+  Piece next() override {
+    const Orders orders = farm_.orders_for(worker_, claim_);
+    const Duration left = deadline_ - farm_.now();
+    if (orders.start.empty() && orders.stop.empty() && left > 0s) {
+      return {.patience = left};
+    }
+    close();
+    return {.bytes = encode_json(orders), .last = true};
+  }
+
+private:
+  /// A worker that has reconnected may have a newer claim open, which this must not close.
+  void close() {
+    watch_.reset();
+    if (!farm_.worker_watchers().is_watched(worker_)) {
+      farm_.close_claim(worker_);
+    }
+  }
+
+  Farm& farm_;
+  WorkerId worker_;
+  Claim claim_;
+  Time deadline_;
+  Watch watch_;
+};
+
+class BlobUpload : public net::BodySink {
+public:
+  BlobUpload(const Blobs& blobs, Digest digest)
+      : blobs_(blobs), digest_(std::move(digest)), file_(blobs.incoming_folder()) {}
+
+  void write(std::string_view bytes) override { file_.write(bytes); }
+  void finish() override { blobs_.add(file_, digest_); }
+
+private:
+  const Blobs& blobs_;
+  Digest digest_;
+  IncomingFile file_;
+};
+
+}  // namespace
+
+std::unique_ptr<net::BodySource> run_events(Farm& farm, Store& store, RunId run) {
+  return std::make_unique<RunEvents>(farm, store, run);
+}
+
+std::unique_ptr<net::BodySource> job_log(Farm& farm, Store& store, const LogRequest& request) {
+  return std::make_unique<JobLog>(farm, store, request);
+}
+
+std::unique_ptr<net::BodySource> claim_answer(Farm& farm, const WorkerId& worker, const Claim& claim) {
+  return std::make_unique<ClaimAnswer>(farm, worker, claim);
+}
+
+std::unique_ptr<net::BodySink> blob_upload(const Blobs& blobs, const Digest& digest) {
+  return std::make_unique<BlobUpload>(blobs, digest);
+}
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,82 @@
+#include "server/api/routes.hpp"
+#include "server/api/streams.hpp"
+#include "server/refusal.hpp"
+
+namespace gpumatrix::server::routes {
+namespace {
+
+/// A worker's id starts with its token's, so no token can act for another's workers.
+std::string owner_prefix(const Call& call) {
+  return formatted("{}.", call.token.id);
+}
+
+WorkerId worker_of(const Call& call) {
+  if (!is_plain_name(call.arguments.front())) {
+    throw InputError("a worker's session is up to 100 letters, digits, '.', '_' and '-'");
+  }
+  return owner_prefix(call) + call.arguments.front();
+}
+
+AttemptRecord own_attempt(const Call& call) {
+  AttemptRecord attempt = found(call.store.attempts.find(call.id()), formatted("attempt {}", call.id()));
+  if (!attempt.worker.starts_with(owner_prefix(call))) {
+    throw Refusal(Refusal::Kind::forbidden, formatted("attempt {} is another worker's", call.id()));
+  }
+  return attempt;
+}
+
+}  // namespace
+
+net::Response join(const Call& call, Body body) {
+  call.farm.join(worker_of(call), decode_json<WorkerInfo>(body));
+  return no_content();
+}
+
+net::Response leave(const Call& call, Body /*body*/) {
+  call.farm.leave(worker_of(call));
+  return no_content();
+}
+
+net::Response claim(const Call& call, Body body) {
+  return {.headers = {{"content-type", "application/json"}},
+          .stream = claim_answer(call.farm, worker_of(call), decode_json<Claim>(body))};
+}
+
+net::Response get_input(const Call& call, Body /*body*/) {
+  const Digest digest = call.digest();
+  require_live(own_attempt(call));
+  if (!call.store.attempts.has_input(call.id(), digest)) {
+    throw Refusal(Refusal::Kind::forbidden, formatted("that is not an input of attempt {}", call.id()));
+  }
+  // Not a 503, which would have the worker try for ever.
+  if (!call.store.blobs.size_of(digest)) {
+    throw std::runtime_error("the data folder has lost the file " + digest.text());
+  }
+  return net::file_response(call.store.blobs.path_of(digest));
+}
+
+std::unique_ptr<net::BodySink> receive_output(const Call& call) {
+  require_live(own_attempt(call));
+  return blob_upload(call.store.blobs, call.digest());
+}
+
+net::Response append_log(const Call& call, Body body) {
+  const auto offset = call.number("offset");
+  if (!offset) {
+    throw InputError("'offset' is missing");
+  }
+  call.farm.append_log(own_attempt(call), *offset, body);
+  return no_content();
+}
+
+net::Response pin_commit(const Call& call, Body body) {
+  return json_response(
+      CommitPin{.commit = call.farm.pin_commit(own_attempt(call), decode_json<CommitPin>(body).commit)});
+}
+
+net::Response report_result(const Call& call, Body body) {
+  call.farm.finish(own_attempt(call), decode_json<AttemptResult>(body));
+  return no_content();
+}
+
+}  // namespace gpumatrix::server::routes

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "server/scheduler/scheduler.hpp"
+#include "server/store/store.hpp"
+#include "server/watchers.hpp"
+
+namespace gpumatrix::server {
+
+/// Joins the scheduler to the store: every event goes to the scheduler, what it decides is stored in one
+/// transaction, and only then is anyone told. Methods throw Refusal. For one thread at a time.
+class Farm {
+public:
+  /// Takes up the runs that the store has open.
+  Farm(Store& store, Policy policy, Clock clock);
+
+  // For clients.
+  RunId start_run(const NewRun& run);
+  void cancel_run(RunId id);
+  /// Runs again each job that has ended without passing.
+  void retry_run(RunId id);
+  RunView view_run(RunId id);
+  JobView view_job(JobId id);
+
+  // For workers.
+  void join(const WorkerId& worker, const WorkerInfo& info);
+  void leave(const WorkerId& worker);
+  void open_claim(const WorkerId& worker, const Claim& claim);
+  void close_claim(const WorkerId& worker);
+  /// What the worker must start and stop to agree with the server.
+  Orders orders_for(const WorkerId& worker, const Claim& claim);
+  /// Takes what is new in `bytes`, so a repeated call changes nothing.
+  void append_log(const AttemptRecord& attempt, std::int64_t offset, std::string_view bytes);
+  /// Returns the commit that the attempt's run uses: this one, unless another job was first.
+  std::string pin_commit(const AttemptRecord& attempt, const std::string& commit);
+  void finish(const AttemptRecord& attempt, const AttemptResult& result);
+
+  void tick();
+
+  [[nodiscard]] Time now() const { return clock_(); }
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+  /// Changes whenever a worker comes or goes, and with that the reasons why jobs wait.
+  [[nodiscard]] std::uint64_t fleet_version() const { return fleet_version_; }
+  const Scheduler& scheduler() { return current_scheduler(); }
+
+  /// A job of the run has changed.
+  Watchers<RunId, JobId>& run_watchers() { return run_watchers_; }
+  /// The job's state or its log has changed.
+  Watchers<JobId>& job_watchers() { return job_watchers_; }
+  /// The worker has new orders.
+  Watchers<WorkerId>& worker_watchers() { return worker_watchers_; }
+
+private:
+  Scheduler& current_scheduler();
+  void decide(const std::function<Decisions(Scheduler&)>& event);
+  void record(const Decisions& decisions);
+  void announce(const Decisions& decisions);
+  /// The run's jobs that have not ended and that the scheduler does not have yet.
+  std::vector<OpenJob> open_jobs(RunId id, const Scheduler& scheduler);
+  JobView view(const JobRecord& job);
+  Assignment assignment_of(const AttemptRecord& attempt);
+  JobRecord job_of(const AttemptRecord& attempt);
+  void check_result(const JobRecord& job, const AttemptResult& result) const;
+
+  Store& store_;
+  Policy policy_;
+  Clock clock_;
+  /// Empty after a failed write, when it is ahead of the store and must be built from it again.
+  std::optional<Scheduler> scheduler_;
+  std::uint64_t fleet_version_ = 0;
+  Watchers<RunId, JobId> run_watchers_;
+  Watchers<JobId> job_watchers_;
+  Watchers<WorkerId> worker_watchers_;
+};
+
+/// Throws Refusal if the attempt has ended: a stale attempt can change nothing.
+void require_live(const AttemptRecord& attempt);
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/protocol/client_messages.hpp"
+#include "server/config.hpp"
+#include "server/scheduler/scheduler.hpp"
+
+namespace gpumatrix::server {
+
+/// By id.
+std::vector<WorkerView> view_workers(const Scheduler& scheduler);
+
+/// The named pools, then each generation that has a GPU or a waiting cell, then each capability in the fleet.
+std::vector<PoolView> view_pools(const Scheduler& scheduler, const Config& config);
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,1 @@
+gpumatrix_library(server_scheduler SOURCES scheduler.cpp PUBLIC core_protocol)

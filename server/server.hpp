@@ -1,0 +1,37 @@
+#pragma once
+
+#include "net/http_server.hpp"
+#include "server/api/api.hpp"
+
+namespace gpumatrix::server {
+
+struct ServerOptions {
+  fs::path data;
+  net::Address listen;
+  Config config;
+  Policy policy;
+};
+
+/// The whole server, ready to run once it is made.
+class Server {
+public:
+  explicit Server(const ServerOptions& options);
+
+  [[nodiscard]] net::Address address() const { return http_.address(); }
+  [[nodiscard]] bool is_loopback() const { return http_.is_loopback(); }
+  /// Only before run().
+  Tokens& tokens() { return store_.tokens; }
+
+  /// Serves until stop(), which is safe from any thread.
+  void run() { http_.run(); }
+  void stop() { http_.stop(); }
+
+private:
+  Config config_;
+  Store store_;
+  Farm farm_;
+  Api api_;
+  net::HttpServer http_;
+};
+
+}  // namespace gpumatrix::server

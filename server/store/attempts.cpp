@@ -1,0 +1,119 @@
+#include "server/store/attempts.hpp"
+
+#include "core/protocol/json.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+std::string select_attempts(std::string_view condition) {
+  return formatted(
+      R"(SELECT state, reason, detail, coalesce(facts, '{{}}'), id, worker_name, gpus, started_at, finished_at,
+                             job_id, worker_id, facts IS NOT NULL
+                      FROM attempts WHERE {})",
+      condition);
+}
+
+AttemptRecord read_attempt(Query& row) {
+  return {.view = {Status{.state = row.named<JobState>(), .reason = row.text(), .detail = row.text()},
+                   decode_json<AttemptFacts>(row.text()), row.integer(), row.text(),
+                   decode_json<std::vector<Gpu>>(row.text()), row.time(), row.maybe(&Query::time)},
+          .job = row.integer(),
+          .worker = row.text(),
+          .reported = row.integer() != 0};
+}
+
+std::string select_artifacts(std::string_view condition) {
+  return formatted("SELECT path, sha256, size, executable FROM artifacts WHERE {}", condition);
+}
+
+Artifact read_artifact(Query& row) {
+  return {.path = row.text(),
+          .sha256 = Digest::parse(row.text()).value_or(Digest()),
+          .size = row.integer(),
+          .executable = row.integer() != 0};
+}
+
+}  // namespace
+
+AttemptId Attempts::last_id() {
+  return database_.query("SELECT seq FROM sqlite_sequence WHERE name = 'attempts'")
+      .first(&Query::integer)
+      .value_or(0);
+}
+
+std::optional<AttemptRecord> Attempts::find(AttemptId id) {
+  return database_.query(select_attempts("id = ?"), id).first(read_attempt);
+}
+
+std::vector<AttemptRecord> Attempts::of_job(JobId job) {
+  return database_.query(select_attempts("job_id = ? ORDER BY id"), job).all(read_attempt);
+}
+
+void Attempts::record(const AttemptStarted& decision, Time now) {
+  const Lease& lease = decision.lease;
+  database_.insert(
+      "INSERT INTO attempts (id, job_id, worker_id, worker_name, gpus, started_at) VALUES (?, ?, ?, ?, ?, ?)",
+      lease.attempt, decision.job, lease.worker, decision.worker_name, encode_json(lease.gpus), now);
+}
+
+void Attempts::record(const AttemptEnded& decision, Time now) {
+  const Status& status = decision.status;
+  database_.execute("UPDATE attempts SET state = ?, reason = ?, detail = ?, finished_at = ? WHERE id = ?",
+                    status.state, status.reason, status.detail, now, decision.lease.attempt);
+}
+
+void Attempts::record_result(AttemptId id, const AttemptResult& result) {
+  database_.execute("UPDATE attempts SET facts = ? WHERE id = ?", encode_json<AttemptFacts>(result), id);
+  for (const Artifact& artifact : result.artifacts) {
+    database_.insert(
+        "INSERT INTO artifacts (attempt_id, path, sha256, size, executable) VALUES (?, ?, ?, ?, ?)", id,
+        artifact.path, artifact.sha256.text(), artifact.size, artifact.executable ? 1 : 0);
+  }
+}
+
+std::vector<Artifact> Attempts::artifacts(AttemptId id) {
+  return database_.query(select_artifacts("attempt_id = ? ORDER BY path"), id).all(read_artifact);
+}
+
+std::optional<Artifact> Attempts::find_artifact(AttemptId id, const std::string& path) {
+  return database_.query(select_artifacts("attempt_id = ? AND path = ?"), id, path).first(read_artifact);
+}
+
+bool Attempts::has_input(AttemptId id, const Digest& digest) {
+  return database_
+      .query(R"(SELECT 1 FROM attempts
+                JOIN jobs ON jobs.id = attempts.job_id
+                JOIN runs ON runs.id = jobs.run_id
+                LEFT JOIN jobs AS build ON build.id = jobs.build_id
+                WHERE attempts.id = ?1 AND (runs.source_sha256 = ?2 OR EXISTS (
+                  SELECT 1 FROM artifacts WHERE attempt_id = build.attempt_id AND sha256 = ?2)))",
+             id, digest.text())
+      .next();
+}
+
+std::int64_t Attempts::log_size(AttemptId id) {
+  return database_.query("SELECT max(end_offset) FROM log_chunks WHERE attempt_id = ?", id)
+      .first(&Query::integer)
+      .value_or(0);
+}
+
+void Attempts::append_log(AttemptId id, std::string_view bytes) {
+  database_.insert("INSERT INTO log_chunks (attempt_id, end_offset, bytes) VALUES (?, ?, ?)", id,
+                   log_size(id) + std::ssize(bytes), Blob{bytes});
+}
+
+std::string Attempts::read_log(AttemptId id, std::int64_t offset) {
+  Query rows = database_.query(
+      "SELECT end_offset, bytes FROM log_chunks WHERE attempt_id = ? AND end_offset > ? ORDER BY end_offset",
+      id, offset);
+  std::string log;
+  while (log.size() < chunk_bytes && rows.next()) {
+    const auto wanted = static_cast<std::size_t>(rows.integer() - offset) - log.size();
+    const std::string bytes = rows.text();
+    log.append(bytes, bytes.size() - wanted);
+  }
+  return log;
+}
+
+}  // namespace gpumatrix::server

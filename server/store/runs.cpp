@@ -1,0 +1,147 @@
+#include "server/store/runs.hpp"
+
+#include "core/protocol/json.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+std::string select_runs(std::string_view condition) {
+  return formatted(
+      R"(SELECT id, project, verdict, narrowed, tiers, source_sha256, git_url, git_ref, git_commit,
+                             matrix_name, matrix_revision, created_at, finished_at
+                      FROM runs WHERE {})",
+      condition);
+}
+
+RunSummary read_run(Query& row) {
+  return {.id = row.integer(),
+          .project = row.text(),
+          .verdict = row.maybe(&Query::named<Verdict>),
+          .narrowed = decode_json<Strings>(row.text()),
+          .tiers = decode_json<Strings>(row.text()),
+          .source = {.sha256 = Digest::parse(row.text()),
+                     .git = row.text(),
+                     .ref = row.text(),
+                     .commit = row.text()},
+          .matrix_name = row.text(),
+          .matrix_revision = row.maybe(&Query::small_integer),
+          .created_at = row.time(),
+          .finished_at = row.maybe(&Query::time)};
+}
+
+std::string select_jobs(std::string_view condition) {
+  return formatted(
+      R"(SELECT id, run_id, build_id, state, reason, detail, attempt_id, setbacks, queued_at, finished_at, spec
+                      FROM jobs WHERE {})",
+      condition);
+}
+
+JobRecord read_job(Query& row) {
+  return {.id = row.integer(),
+          .run = row.integer(),
+          .build = row.maybe(&Query::integer),
+          .status = {.state = row.named<JobState>(), .reason = row.text(), .detail = row.text()},
+          .attempt = row.maybe(&Query::integer),
+          .setbacks = row.small_integer(),
+          .queued_at = row.maybe(&Query::time),
+          .finished_at = row.maybe(&Query::time),
+          .spec = decode_json<JobSpec>(row.text())};
+}
+
+}  // namespace
+
+RunId Runs::add(const NewRun& run, Time now) {
+  const RunSummary& summary = run.summary;
+  const Source& source = summary.source;
+  const RunId id = database_.insert(
+      R"(INSERT INTO runs (project, narrowed, tiers, source_sha256, git_url, git_ref, git_commit, matrix_name,
+                           matrix_revision, created_at, token_id, idempotency_key, matrix_text)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+      summary.project, encode_json(summary.narrowed), encode_json(summary.tiers),
+      source.sha256 ? std::optional(source.sha256->text()) : std::nullopt, source.git, source.ref,
+      source.commit, summary.matrix_name, summary.matrix_revision, now, run.token, run.idempotency_key,
+      run.matrix_text);
+  JobId build = 0;
+  for (const JobSpec& spec : run.jobs) {
+    const bool is_cell = spec.kind == JobKind::cell;
+    const JobId job = database_.insert("INSERT INTO jobs (run_id, build_id, spec) VALUES (?, ?, ?)", id,
+                                       is_cell ? std::optional(build) : std::nullopt, encode_json(spec));
+    build = is_cell ? build : job;
+  }
+  return id;
+}
+
+std::optional<RunId> Runs::find_by_key(TokenId token, const std::string& idempotency_key) {
+  return database_
+      .query("SELECT id FROM runs WHERE token_id = ? AND idempotency_key = ?", token, idempotency_key)
+      .first(&Query::integer);
+}
+
+std::optional<RunSummary> Runs::find(RunId id) {
+  return database_.query(select_runs("id = ?"), id).first(read_run);
+}
+
+std::vector<RunSummary> Runs::list(const std::string& project, RunId before, std::int64_t limit) {
+  if (project.empty()) {
+    return database_.query(select_runs("id < ? ORDER BY id DESC LIMIT ?"), before, limit).all(read_run);
+  }
+  return database_
+      .query(select_runs("project = ? AND id < ? ORDER BY id DESC LIMIT ?"), project, before, limit)
+      .all(read_run);
+}
+
+std::vector<RunId> Runs::unfinished() {
+  return database_.query("SELECT id FROM runs WHERE verdict IS NULL ORDER BY id").all(&Query::integer);
+}
+
+void Runs::pin_commit(RunId id, const std::string& commit) {
+  database_.execute("UPDATE runs SET git_commit = ? WHERE id = ? AND git_commit = ''", commit, id);
+}
+
+std::optional<JobRecord> Runs::find_job(JobId id) {
+  return database_.query(select_jobs("id = ?"), id).first(read_job);
+}
+
+std::vector<JobRecord> Runs::jobs_of(RunId id) {
+  return database_.query(select_jobs("run_id = ? ORDER BY id"), id).all(read_job);
+}
+
+void Runs::reopen(const JobRecord& job) {
+  database_.execute(
+      R"(UPDATE jobs SET state = 'queued', reason = '', detail = '', attempt_id = NULL, setbacks = 0,
+                                       queued_at = NULL, finished_at = NULL
+                       WHERE id = ?)",
+      job.id);
+  database_.execute("UPDATE runs SET verdict = NULL, finished_at = NULL WHERE id = ? AND verdict IS NOT NULL",
+                    job.run);
+}
+
+void Runs::record(const JobQueued& decision, Time now) {
+  database_.execute(
+      "UPDATE jobs SET state = 'queued', attempt_id = NULL, setbacks = ?, queued_at = ? WHERE id = ?",
+      decision.setbacks, now, decision.job);
+}
+
+void Runs::record(const AttemptStarted& decision) {
+  database_.execute("UPDATE jobs SET state = 'running', attempt_id = ? WHERE id = ?", decision.lease.attempt,
+                    decision.job);
+}
+
+void Runs::record(const JobEnded& decision, Time now) {
+  const Status& status = decision.status;
+  database_.execute("UPDATE jobs SET state = ?, reason = ?, detail = ?, finished_at = ? WHERE id = ?",
+                    status.state, status.reason, status.detail, now, decision.job);
+}
+
+void Runs::record(const RunEnded& decision, Time now) {
+  VerdictTally tally;
+  for (Query rows = database_.query(select_jobs("run_id = ?"), decision.run); rows.next();) {
+    const JobRecord job = read_job(rows);
+    tally.add(job.status.state, is_excused(job.spec, job.status));
+  }
+  database_.execute("UPDATE runs SET verdict = ?, finished_at = ? WHERE id = ?", tally.verdict(), now,
+                    decision.run);
+}
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/protocol/client_messages.hpp"
+#include "server/scheduler/decisions.hpp"
+#include "server/store/database.hpp"
+#include "server/store/tokens.hpp"
+
+namespace gpumatrix::server {
+
+struct NewRun {
+  /// Its id, verdict and times are the store's to fill in.
+  RunSummary summary;
+  std::string matrix_text;
+  /// Each build followed by its cells.
+  std::vector<JobSpec> jobs;
+  TokenId token = 0;
+  std::optional<std::string> idempotency_key;
+};
+
+struct JobRecord {
+  JobId id = 0;
+  RunId run = 0;
+  std::optional<JobId> build;
+  Status status;
+  /// The attempt that its state comes from.
+  std::optional<AttemptId> attempt;
+  int setbacks = 0;
+  std::optional<Time> queued_at;
+  std::optional<Time> finished_at;
+  JobSpec spec;
+};
+
+/// Runs and their jobs.
+class Runs {
+public:
+  explicit Runs(Database& database) : database_(database) {}
+
+  RunId add(const NewRun& run, Time now);
+  std::optional<RunId> find_by_key(TokenId token, const std::string& idempotency_key);
+  std::optional<RunSummary> find(RunId id);
+  /// Newest first. An empty `project` means all.
+  std::vector<RunSummary> list(const std::string& project, RunId before, std::int64_t limit);
+  std::vector<RunId> unfinished();
+  /// Keeps the first commit that it is given for a run.
+  void pin_commit(RunId id, const std::string& commit);
+
+  std::optional<JobRecord> find_job(JobId id);
+  std::vector<JobRecord> jobs_of(RunId id);
+  /// Makes an ended job, and its run, open again.
+  void reopen(const JobRecord& job);
+
+  void record(const JobQueued& decision, Time now);
+  void record(const AttemptStarted& decision);
+  void record(const JobEnded& decision, Time now);
+  /// The verdict comes from the stored jobs, so it cannot disagree with them.
+  void record(const RunEnded& decision, Time now);
+
+private:
+  Database& database_;
+};
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,123 @@
+#include "server/store/schema.hpp"
+
+#include <array>
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+// Step N takes schema N to N + 1, and `PRAGMA user_version` counts the steps taken. A step that has been
+// released never changes. Times are milliseconds since 1970; JSON is that of core/protocol.
+constexpr std::array steps{R"sql(
+CREATE TABLE tokens (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  name       TEXT NOT NULL,
+  role       TEXT NOT NULL,
+  created_at INTEGER NOT NULL,
+  revoked_at INTEGER,
+  sha256     TEXT NOT NULL UNIQUE
+) STRICT;
+
+CREATE TABLE matrices (
+  name       TEXT NOT NULL COLLATE NOCASE,
+  revision   INTEGER NOT NULL,
+  created_at INTEGER NOT NULL,
+  text       TEXT NOT NULL,
+  PRIMARY KEY (name, revision)
+) STRICT;
+
+CREATE TABLE runs (
+  id              INTEGER PRIMARY KEY AUTOINCREMENT,
+  project         TEXT NOT NULL,
+  verdict         TEXT,
+  narrowed        TEXT NOT NULL,  -- JSON
+  tiers           TEXT NOT NULL,  -- JSON
+  source_sha256   TEXT,
+  git_url         TEXT NOT NULL,
+  git_ref         TEXT NOT NULL,
+  git_commit      TEXT NOT NULL,
+  matrix_name     TEXT NOT NULL,
+  matrix_revision INTEGER,
+  created_at      INTEGER NOT NULL,
+  finished_at     INTEGER,
+  token_id        INTEGER NOT NULL REFERENCES tokens,
+  idempotency_key TEXT,
+  matrix_text     TEXT NOT NULL,
+  UNIQUE (token_id, idempotency_key)
+) STRICT;
+CREATE INDEX runs_by_project ON runs (project, id);
+CREATE INDEX unfinished_runs ON runs (id) WHERE verdict IS NULL;
+
+CREATE TABLE jobs (
+  id          INTEGER PRIMARY KEY AUTOINCREMENT,
+  run_id      INTEGER NOT NULL REFERENCES runs,
+  build_id    INTEGER REFERENCES jobs,
+  state       TEXT NOT NULL DEFAULT 'queued',
+  reason      TEXT NOT NULL DEFAULT '',
+  detail      TEXT NOT NULL DEFAULT '',
+  attempt_id  INTEGER,            -- the attempt that its state comes from
+  setbacks    INTEGER NOT NULL DEFAULT 0,
+  queued_at   INTEGER,
+  finished_at INTEGER,
+  spec        TEXT NOT NULL       -- JSON
+) STRICT;
+CREATE INDEX jobs_by_run ON jobs (run_id);
+
+CREATE TABLE attempts (
+  id          INTEGER PRIMARY KEY AUTOINCREMENT,
+  job_id      INTEGER NOT NULL REFERENCES jobs,
+  worker_id   TEXT NOT NULL,
+  worker_name TEXT NOT NULL,
+  gpus        TEXT NOT NULL,      -- JSON
+  state       TEXT NOT NULL DEFAULT 'running',
+  reason      TEXT NOT NULL DEFAULT '',
+  detail      TEXT NOT NULL DEFAULT '',
+  facts       TEXT,               -- JSON; null unless its worker reported a result
+  started_at  INTEGER NOT NULL,
+  finished_at INTEGER
+) STRICT;
+CREATE INDEX attempts_by_job ON attempts (job_id);
+
+CREATE TABLE log_chunks (
+  attempt_id INTEGER NOT NULL REFERENCES attempts,
+  end_offset INTEGER NOT NULL,
+  bytes      BLOB NOT NULL,
+  PRIMARY KEY (attempt_id, end_offset)
+) STRICT;
+
+CREATE TABLE artifacts (
+  attempt_id INTEGER NOT NULL REFERENCES attempts,
+  path       TEXT NOT NULL,
+  sha256     TEXT NOT NULL,
+  size       INTEGER NOT NULL,
+  executable INTEGER NOT NULL,
+  PRIMARY KEY (attempt_id, path)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX artifacts_by_hash ON artifacts (sha256, attempt_id);
+)sql"};
+
+std::size_t count(Database& database, std::string_view sql) {
+  return static_cast<std::size_t>(database.query(sql).first(&Query::integer).value_or(0));
+}
+
+}  // namespace
+
+void migrate(Database& database) {
+  Transaction transaction(database);
+  const std::size_t version = count(database, "PRAGMA user_version");
+  if (version > steps.size()) {
+    throw DatabaseError(
+        formatted("the database has schema {}, and this gpumatrix knows only up to {}; update gpumatrix",
+                  version, steps.size()));
+  }
+  if (version == 0 && count(database, "SELECT count(*) FROM sqlite_schema") > 0) {
+    throw DatabaseError("the database in the data folder is not gpumatrix's");
+  }
+  for (std::size_t step = version; step < steps.size(); ++step) {
+    database.run_script(formatted("{} PRAGMA user_version = {};", steps.at(step), step + 1));
+  }
+  transaction.commit();
+}
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,104 @@
+#include "server/submission.hpp"
+
+#include "core/matrix/plan.hpp"
+#include "core/text/encoding.hpp"
+#include "core/text/format.hpp"
+#include "server/refusal.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+void check_source(const Source& source, const Blobs& blobs) {
+  if (source.sha256.has_value() == !source.git.empty() || source.git.empty() != source.ref.empty()) {
+    throw InputError("'source' needs either 'sha256', or 'git' and 'ref'");
+  }
+  if (source.sha256 && !blobs.size_of(*source.sha256)) {
+    throw Refusal(Refusal::Kind::invalid,
+                  "no source with the hash " + source.sha256->text() + " has been uploaded",
+                  "PUT the archive to /api/v1/sources/HASH first");
+  }
+  for (const std::string& text : {source.git, source.ref}) {
+    if (text.starts_with('-') || printable(text) != text || text.contains('\n')) {
+      throw InputError(formatted("'{}' is not a git URL or ref", printable(text)));
+    }
+  }
+  if (!source.commit.empty()) {
+    require_commit_name(source.commit);
+  }
+}
+
+[[noreturn]] void refuse_matrix(const Matrix& matrix) {
+  throw Refusal(Refusal::Kind::invalid, "the matrix has " + count_of(count_errors(matrix.findings), "error"),
+                matrix.well_formed ? "mend the matrix, or run it as it is with --force" : "",
+                matrix.findings);
+}
+
+Strings narrowing_flags(const RunRequest& request) {
+  Strings flags;
+  if (request.no_gpu) {
+    flags.emplace_back("--no-gpu");
+  }
+  for (const std::string& glob : request.only) {
+    flags.push_back("--only " + glob);
+  }
+  if (request.force) {
+    flags.emplace_back("--force");
+  }
+  return flags;
+}
+
+}  // namespace
+
+Submission plan_submission(const RunRequest& request, Store& store, const Config& config) {
+  if (!request.matrix.empty() && !request.matrix_name.empty()) {
+    throw InputError("give either 'matrix' or 'matrix_name', not both");
+  }
+  NewRun run{
+      .summary = {.narrowed = narrowing_flags(request), .tiers = request.tiers, .source = request.source},
+      .matrix_text = decode_text(request.matrix)};
+  if (!request.matrix_name.empty()) {
+    const MatrixView stored = find_matrix(store, request.matrix_name, request.matrix_revision);
+    run.matrix_text = stored.text;
+    run.summary.matrix_name = stored.name;
+    run.summary.matrix_revision = stored.revision;
+  }
+  const Matrix matrix = load_matrix(run.matrix_text, config.pools);
+  if (!matrix.well_formed || (count_errors(matrix.findings) > 0 && !request.force)) {
+    refuse_matrix(matrix);
+  }
+  check_source(request.source, store.blobs);
+  run.summary.project = matrix.project;
+  run.jobs = plan_run(matrix, {.tiers = request.tiers, .only = request.only, .no_gpu = request.no_gpu});
+  return {.run = std::move(run), .findings = matrix.findings};
+}
+
+MatrixView find_matrix(Store& store, const std::string& name, std::optional<std::int64_t> revision) {
+  return found(
+      store.matrices.find(name, revision),
+      formatted("stored matrix '{}'{}", name, revision ? formatted(" at revision {}", *revision) : ""));
+}
+
+MatrixView save_matrix(const std::string& name, std::string_view bytes, Store& store, const Config& config,
+                       Time now) {
+  if (!is_plain_name(name)) {
+    throw InputError(formatted("'{}' is not a valid name", name),
+                     "use up to 100 letters, digits, '.', '_' and '-'");
+  }
+  const std::string text = decode_text(bytes);
+  const Matrix matrix = load_matrix(text, config.pools);
+  if (!matrix.well_formed) {
+    refuse_matrix(matrix);
+  }
+  MatrixView saved = store.matrices.save(name, text, now);
+  saved.findings = matrix.findings;
+  return saved;
+}
+
+void require_commit_name(const std::string& commit) {
+  const bool is_hex = commit.find_first_not_of("0123456789abcdef") == std::string::npos;
+  if (!is_hex || (commit.size() != 40 && commit.size() != 64)) {
+    throw InputError(formatted("'{}' is not the full name of a git commit", commit));
+  }
+}
+
+}  // namespace gpumatrix::server
