@@ -22,4 +22,5 @@ include(cmake/Targets.cmake)
 add_subdirectory(core)
 add_subdirectory(net)
 add_subdirectory(server)
+add_subdirectory(worker)
 

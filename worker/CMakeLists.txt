@@ -1,0 +1,10 @@
+add_subdirectory(process)
+add_subdirectory(gpu)
+add_subdirectory(toolkit)
+add_subdirectory(steps)
+
+gpumatrix_library(worker
+  SOURCES attempt.cpp machine.cpp work_folder.cpp worker.cpp
+  PUBLIC worker_gpu worker_steps
+  PRIVATE core_log)
+target_compile_definitions(worker PUBLIC GPUMATRIX_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,59 @@
+#include "worker/attempt.hpp"
+
+#include "core/files/scratch.hpp"
+#include "core/log/log.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+constexpr Duration refused_result_pause = std::chrono::seconds(1);
+
+AttemptResult our_fault(const std::exception& error) {
+  return {Status{.state = JobState::errored, .reason = reason::worker_error, .detail = error.what()}, {}};
+}
+
+/// Giving up would leave the attempt live on the server, which would then hand it to us a second time.
+void report(AttemptResult result, AttemptLink& link, const std::stop_token& stop) {
+  for (;;) {
+    try {
+      link.report(result);
+      return;
+    } catch (const net::ApiError& error) {
+      if (error.status() == 404 || error.status() == 409) {
+        return;
+      }
+      log::error("the server refused a result: {}", error.what());
+      result = our_fault(error);
+    }
+    net::pause_for(refused_result_pause, stop);
+  }
+}
+
+}  // namespace
+
+void carry_out(const Workshop& workshop, const Assignment& assignment, const fs::path& parent,
+               const std::stop_token& stop) {
+  const JobSpec& spec = assignment.spec;
+  log::info("job {}: {} {}", assignment.job, spec.entry,
+            spec.kind == JobKind::build ? "build" : "on " + spec.cell.pool);
+  AttemptLink link(workshop.credentials, assignment.attempt, stop);
+  // Removed after the report, which need not wait for that.
+  std::optional<ScratchFolder> folder;
+  try {
+    AttemptResult result;
+    try {
+      result = do_job(workshop, assignment, link, folder.emplace(parent, "job").path(), stop);
+    } catch (const net::Interrupted&) {
+      throw;
+    } catch (const std::exception& error) {
+      result = our_fault(error);
+    }
+    log::info("job {}: {}{}{}", assignment.job, name_of(result.state), result.detail.empty() ? "" : ", ",
+              result.detail);
+    report(std::move(result), link, stop);
+  } catch (const net::Interrupted&) {
+    log::info("job {}: stopped", assignment.job);
+  }
+}
+
+}  // namespace gpumatrix::worker

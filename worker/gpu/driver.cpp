@@ -1,0 +1,133 @@
+#include "worker/gpu/driver.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <stdexcept>
+
+#include "core/files/file.hpp"
+#include "core/text/format.hpp"
+#include "core/text/input_error.hpp"
+#include "core/text/strings.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+// The few parts of cuda.h and nvml.h that are used, declared here so that building needs no toolkit.
+using Uuid = std::array<unsigned char, 16>;
+constexpr int attribute_capability_major = 75;
+constexpr int attribute_capability_minor = 76;
+constexpr int error_no_device = 100;
+constexpr int name_bytes = 256;
+
+/// Never unloaded: the driver leaves threads running.
+class Library {
+public:
+  explicit Library(const char* name) : handle_(::dlopen(name, RTLD_NOW)) {}
+
+  [[nodiscard]] bool has(const char* function) const {
+    return handle_ != nullptr && ::dlsym(handle_, function) != nullptr;
+  }
+
+  /// Every function of the driver and of NVML returns a status, which is 0 for success.
+  template <class... Arguments>
+  int call(const char* function, Arguments... arguments) const {
+    if (!has(function)) {
+      throw std::runtime_error(formatted("the NVIDIA driver has no {}", function));
+    }
+    return reinterpret_cast<int (*)(Arguments...)>(::dlsym(handle_, function))(arguments...);
+  }
+
+  template <class... Arguments>
+  void require(const char* function, Arguments... arguments) const {
+    const int status = call(function, arguments...);
+    if (status == error_no_device) {
+      throw std::runtime_error("the NVIDIA driver sees no GPU");
+    }
+    if (status != 0) {
+      const char* text = nullptr;
+      if (has("cuGetErrorString")) {
+        call("cuGetErrorString", status, &text);
+      }
+      throw std::runtime_error(formatted("{} failed with CUDA error {}: {}", function, status,
+                                         text == nullptr ? "unknown" : text));
+    }
+  }
+
+private:
+  void* handle_;
+};
+
+/// The CUDA API tells only which CUDA version the driver supports, not the driver's own.
+DriverVersion driver_version() {
+  std::array<char, name_bytes> text{};
+  if (const Library nvml("libnvidia-ml.so.1"); nvml.has("nvmlInit_v2") && nvml.call("nvmlInit_v2") == 0) {
+    nvml.call("nvmlSystemGetDriverVersion", text.data(), static_cast<unsigned>(text.size() - 1));
+  }
+  std::string words = text.data();
+  if (const fs::path banner = "/proc/driver/nvidia/version"; words.empty() && fs::exists(banner)) {
+    words = read_file(banner, chunk_bytes);
+  }
+  for (const std::string& word : split(words, " \n")) {
+    if (const auto version = DriverVersion::parse(word); version && version->precision() >= 2) {
+      return *version;
+    }
+  }
+  throw std::runtime_error("neither libnvidia-ml.so.1 nor /proc/driver/nvidia tells the driver's version");
+}
+
+/// As CUDA_VISIBLE_DEVICES takes it. A MIG instance has a UUID of its own, which only the newer call gives.
+std::string uuid_of(const Library& cuda, int device) {
+  Uuid card{};
+  cuda.require(cuda.has("cuDeviceGetUuid") ? "cuDeviceGetUuid" : "cuDeviceGetUuid_v2", &card, device);
+  Uuid instance = card;
+  if (cuda.has("cuDeviceGetUuid_v2")) {
+    cuda.require("cuDeviceGetUuid_v2", &instance, device);
+  }
+  std::string text = instance == card ? "GPU" : "MIG";
+  for (std::size_t at = 0; at < instance.size(); ++at) {
+    text +=
+        formatted("{}{:02x}", at == 0 || (at >= 4 && at <= 10 && at % 2 == 0) ? "-" : "", instance.at(at));
+  }
+  return text;
+}
+
+Gpu describe_device(const Library& cuda, int ordinal) {
+  int device = 0;
+  cuda.require("cuDeviceGet", &device, ordinal);
+  std::array<char, name_bytes> name{};
+  cuda.require("cuDeviceGetName", name.data(), name_bytes - 1, device);
+  Capability capability;
+  cuda.require("cuDeviceGetAttribute", &capability.major, attribute_capability_major, device);
+  cuda.require("cuDeviceGetAttribute", &capability.minor, attribute_capability_minor, device);
+  std::size_t memory_bytes = 0;
+  cuda.require("cuDeviceTotalMem_v2", &memory_bytes, device);
+  return {.uuid = uuid_of(cuda, device),
+          .model = name.data(),
+          .capability = capability,
+          .memory_bytes = static_cast<std::int64_t>(memory_bytes)};
+}
+
+}  // namespace
+
+std::vector<Gpu> ask_driver() {
+  const Library cuda("libcuda.so.1");
+  if (!cuda.has("cuInit")) {
+    throw std::runtime_error("the NVIDIA driver (libcuda.so.1) is not installed");
+  }
+  cuda.require("cuInit", 0U);
+  int count = 0;
+  cuda.require("cuDeviceGetCount", &count);
+  if (count <= 0) {
+    throw std::runtime_error("the NVIDIA driver sees no GPU");
+  }
+  const DriverVersion driver = driver_version();
+  std::vector<Gpu> gpus;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    gpus.push_back(describe_device(cuda, ordinal));
+    gpus.back().driver = driver;
+  }
+  return gpus;
+}
+
+}  // namespace gpumatrix::worker

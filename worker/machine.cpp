@@ -1,0 +1,21 @@
+#include "worker/machine.hpp"
+
+#include <sys/utsname.h>
+
+#include <future>
+
+namespace gpumatrix::worker {
+
+Machine survey_machine(const ToolkitSearch& search, bool use_gpus) {
+  auto gpus = std::async(std::launch::async, [&] {
+    return use_gpus ? probe_gpus() : GpuSurvey{.why_none = "--no-gpu is given"};
+  });
+  return {.toolkits = find_toolkits(search), .gpus = gpus.get()};
+}
+
+std::string host_name() {
+  utsname system{};
+  return ::uname(&system) == 0 ? std::data(system.nodename) : "worker";
+}
+
+}  // namespace gpumatrix::worker

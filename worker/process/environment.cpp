@@ -1,0 +1,63 @@
+#include "worker/process/environment.hpp"
+
+#include <unistd.h>
+
+#include "core/text/glob.hpp"
+
+namespace gpumatrix::worker {
+
+const Environment& own_environment() {
+  static const Environment variables = [] {
+    Environment all{{"PATH", "/usr/local/bin:/usr/bin:/bin"}};
+    for (char** at = environ; *at != nullptr; ++at) {
+      const std::string_view pair = *at;
+      if (const auto equals = pair.find('='); equals != std::string_view::npos) {
+        all[std::string(pair.substr(0, equals))] = pair.substr(equals + 1);
+      }
+    }
+    all.erase("GPUMATRIX_TOKEN");
+    return all;
+  }();
+  return variables;
+}
+
+std::string own_variable(const std::string& name) {
+  const auto found = own_environment().find(name);
+  return found == own_environment().end() ? std::string() : found->second;
+}
+
+std::vector<fs::path> search_path() {
+  std::vector<fs::path> folders;
+  for (const std::string& folder : split(own_variable("PATH"), ":")) {
+    folders.push_back(fs::absolute(folder));
+  }
+  return folders;
+}
+
+bool is_program(const fs::path& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error) && ::access(path.c_str(), X_OK) == 0;
+}
+
+std::optional<fs::path> find_program(const std::string& name) {
+  for (const fs::path& folder : search_path()) {
+    if (is_program(folder / name)) {
+      return folder / name;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<fs::path> entries_matching(const fs::path& folder, const std::string& glob) {
+  std::vector<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+    if (glob_matches(glob, at->path().filename())) {
+      entries.push_back(at->path());
+    }
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/files/file.hpp"
+#include "core/matrix/entry.hpp"
+
+namespace gpumatrix::worker {
+
+/// This process's environment, less its token.
+const Environment& own_environment();
+
+/// A variable of this process's environment; empty if it is not set.
+std::string own_variable(const std::string& name);
+
+/// The folders of this process's PATH.
+std::vector<fs::path> search_path();
+
+bool is_program(const fs::path& path);
+/// Looks `name` up on this process's PATH.
+std::optional<fs::path> find_program(const std::string& name);
+
+/// The entries of a folder whose names match a glob, sorted; none if the folder cannot be read.
+std::vector<fs::path> entries_matching(const fs::path& folder, const std::string& glob);
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,115 @@
+#include "worker/steps/artifacts.hpp"
+
+#include <set>
+
+#include "core/text/encoding.hpp"
+#include "core/text/format.hpp"
+#include "core/text/glob.hpp"
+#include "worker/steps/job_ended.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+constexpr std::size_t max_artifacts = 50'000;
+
+[[noreturn]] void fail(const std::string& detail) {
+  throw JobEnded(JobState::failed, reason::artifacts, detail);
+}
+
+/// The part of a glob before its first wildcard, so that the search need not start at the top.
+fs::path fixed_prefix(const std::string& glob) {
+  fs::path prefix;
+  for (const std::string& name : split(glob, "/")) {
+    if (name.find_first_of("*?[\\") != std::string::npos) {
+      break;
+    }
+    prefix /= name;
+  }
+  return prefix;
+}
+
+void require_inside(const fs::path& path, const fs::path& folder) {
+  if (fs::weakly_canonical(path).lexically_relative(fs::canonical(folder)).begin()->string() == "..") {
+    fail(formatted("the artifact '{}' is a link that leads out of the source folder; copy the file instead",
+                   path.lexically_relative(folder).string()));
+  }
+}
+
+Strings files_matching(const std::string& glob, const fs::path& folder) {
+  Strings paths;
+  const auto consider = [&](const fs::path& path) {
+    const std::string relative = path.lexically_normal().lexically_relative(folder);
+    if (std::error_code broken_link;
+        path_glob_matches(glob + "/**", relative) && fs::is_regular_file(path, broken_link)) {
+      require_inside(path, folder);
+      paths.push_back(relative);
+    }
+  };
+  const fs::path start = folder / fixed_prefix(glob);
+  if (!fs::is_directory(start)) {
+    consider(start);
+    return paths;
+  }
+  require_inside(start, folder);
+  for (const auto& entry :
+       fs::recursive_directory_iterator(start, fs::directory_options::skip_permission_denied)) {
+    consider(entry.path());
+  }
+  return paths;
+}
+
+}  // namespace
+
+Strings find_artifacts(const Strings& globs, const fs::path& folder) {
+  std::set<std::string> all;
+  for (const std::string& glob : globs) {
+    const Strings paths = files_matching(glob, folder);
+    if (paths.empty()) {
+      fail(formatted("the build made no file that matches the artifact '{}'", glob));
+    }
+    all.insert(paths.begin(), paths.end());
+  }
+  if (all.size() > max_artifacts) {
+    fail(formatted("the artifacts are {} files, and the limit is {}; pack them into an archive", all.size(),
+                   max_artifacts));
+  }
+  if (const auto broken = std::ranges::find_if_not(all, is_utf8); broken != all.end()) {
+    fail(formatted("the name of the artifact '{}' is not UTF-8", printable(*broken)));
+  }
+  return {all.begin(), all.end()};
+}
+
+PrebuiltArtifacts::PrebuiltArtifacts(const Strings& globs, const fs::path& folder) : folder_(folder) {
+  for (const std::string& glob : globs) {
+    for (const std::string& path : files_matching(glob, folder)) {
+      written_at_[path] = fs::last_write_time(folder / path);
+    }
+  }
+}
+
+std::optional<std::string> PrebuiltArtifacts::first_unwritten() const {
+  for (const auto& [path, time] : written_at_) {
+    if (std::error_code gone; fs::last_write_time(folder_ / path, gone) == time) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Artifact> upload_artifacts(const Strings& paths, const fs::path& folder, AttemptLink& link) {
+  std::vector<Artifact> artifacts;
+  std::set<std::string> uploaded;
+  for (const std::string& path : paths) {
+    const fs::path file = folder / path;
+    artifacts.push_back({.path = path,
+                         .sha256 = Digest::of_file(file),
+                         .size = static_cast<std::int64_t>(fs::file_size(file)),
+                         .executable = is_executable(file)});
+    if (uploaded.insert(artifacts.back().sha256.text()).second) {
+      link.upload(artifacts.back().sha256, file);
+    }
+  }
+  return artifacts;
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "worker/steps/attempt_link.hpp"
+
+namespace gpumatrix::worker {
+
+/// The files that `globs` name below `folder`, relative to it and sorted. A glob that names a folder takes
+/// all in it. Throws JobEnded for a glob that matches nothing, or a link that leads out of the folder.
+Strings find_artifacts(const Strings& globs, const fs::path& folder);
+
+/// The artifacts that are there before the build. A build folder that came with the source can make `make`
+/// skip its work, and then it is old code that gets tested.
+class PrebuiltArtifacts {
+public:
+  PrebuiltArtifacts(const Strings& globs, const fs::path& folder);
+  [[nodiscard]] std::optional<std::string> first_unwritten() const;
+
+private:
+  fs::path folder_;
+  std::map<std::string, fs::file_time_type> written_at_;
+};
+
+/// Uploads the files. A link is uploaded as the file that it leads to.
+std::vector<Artifact> upload_artifacts(const Strings& paths, const fs::path& folder, AttemptLink& link);
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,47 @@
+#include "worker/steps/attempt_link.hpp"
+
+#include "core/log/log.hpp"
+
+namespace gpumatrix::worker {
+
+void AttemptLink::download(const Artifact& artifact, const fs::path& folder) {
+  persist([&] { client_.download(target("blobs/" + artifact.sha256.text()), artifact, folder); });
+}
+
+void AttemptLink::upload(const Digest& digest, const fs::path& file) {
+  send({.method = "PUT", .target = target("blobs/" + digest.text()), .upload = file});
+}
+
+void AttemptLink::append_log(std::int64_t offset, const std::string& bytes) {
+  send({.method = "POST", .target = target(formatted("log?offset={}", offset)), .body = bytes});
+}
+
+std::string AttemptLink::pin_commit(const std::string& commit) {
+  return decode_json<CommitPin>(send(net::json_call("POST", target("commit"), CommitPin{.commit = commit})))
+      .commit;
+}
+
+void AttemptLink::report(const AttemptResult& result) {
+  send(net::json_call("POST", target("result"), result));
+}
+
+void AttemptLink::persist(const std::function<void()>& action) {
+  bool told = false;
+  client_.persist(action, [&](const std::exception& error) {
+    if (!std::exchange(told, true)) {
+      log::warning("attempt {} waits for the server: {}", attempt_, error.what());
+    }
+  });
+}
+
+std::string AttemptLink::send(const net::Call& call) {
+  std::string body;
+  persist([&] { body = client_.send(call); });
+  return body;
+}
+
+std::string AttemptLink::target(std::string_view rest) const {
+  return formatted("attempts/{}/{}", attempt_, rest);
+}
+
+}  // namespace gpumatrix::worker

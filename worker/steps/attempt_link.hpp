@@ -1,0 +1,30 @@
+#pragma once
+
+#include "net/api_client.hpp"
+
+namespace gpumatrix::worker {
+
+/// An attempt's calls to the server. Each is safe to repeat, and is repeated while the server is away.
+/// They throw ApiError if it refuses, and Interrupted on a stop. For one thread at a time.
+class AttemptLink {
+public:
+  AttemptLink(const net::Credentials& credentials, AttemptId attempt, std::stop_token stop)
+      : client_(credentials, std::move(stop)), attempt_(attempt) {}
+
+  void download(const Artifact& artifact, const fs::path& folder);
+  void upload(const Digest& digest, const fs::path& file);
+  void append_log(std::int64_t offset, const std::string& bytes);
+  /// Returns the commit that the run uses.
+  std::string pin_commit(const std::string& commit);
+  void report(const AttemptResult& result);
+
+private:
+  void persist(const std::function<void()>& action);
+  std::string send(const net::Call& call);
+  [[nodiscard]] std::string target(std::string_view rest) const;
+
+  net::ApiClient client_;
+  AttemptId attempt_;
+};
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,173 @@
+#include "worker/steps/job.hpp"
+
+#include "core/protocol/needs.hpp"
+#include "core/text/format.hpp"
+#include "worker/steps/artifacts.hpp"
+#include "worker/steps/job_ended.hpp"
+#include "worker/steps/job_environment.hpp"
+#include "worker/steps/log_stream.hpp"
+#include "worker/steps/outcome.hpp"
+#include "worker/steps/prune.hpp"
+#include "worker/steps/read_watch.hpp"
+#include "worker/steps/source.hpp"
+#include "worker/toolkit/view.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+class Job {
+public:
+  Job(const Workshop& workshop, const Assignment& assignment, AttemptLink& link, const fs::path& folder,
+      const std::stop_token& stop)
+      : workshop_(workshop),
+        assignment_(assignment),
+        spec_(assignment.spec),
+        link_(link),
+        folder_(folder),
+        source_(folder / "source"),
+        stop_(stop) {}
+
+  AttemptResult run() {
+    try {
+      choose_toolkit();
+      fetch_source(assignment_.source, link_, source_, stop_);
+      spec_.kind == JobKind::build ? build() : test();
+    } catch (const JobEnded& ended) {
+      static_cast<Status&>(result_) = ended.status();
+    }
+    // A step that was cut short may look like a failure, and must not be reported as one.
+    require_not_stopped();
+    return result_;
+  }
+
+private:
+  void require_not_stopped() const {
+    if (stop_.stop_requested()) {
+      throw net::Interrupted();
+    }
+  }
+
+  void choose_toolkit() {
+    Needs needs = needs_of(spec_);
+    needs.link = needs.link || assignment_.must_link;
+    if (const Lack lack = find_lack(needs, workshop_.info); lack != Lack::nothing) {
+      throw std::runtime_error("this worker was given a job that it cannot do: " +
+                               describe_lack(needs, lack));
+    }
+    // A cell that names no toolkit still gets its entry's if that is here, for the shared libraries.
+    needs.cuda = needs.cuda.value_or(release_of(spec_.cuda));
+    const auto choice = choose_tools(needs, workshop_.info.toolkits);
+    if (!choice) {
+      return;
+    }
+    const Toolkit& toolkit = workshop_.toolkits.at(choice->toolkit);
+    result_.nvcc = toolkit.info.version.text();
+    const auto& compilers = toolkit.info.compilers;
+    if (spec_.kind == JobKind::build) {
+      host_ = &compilers.at(choice->compiler);
+      result_.host_compiler = host_->compiler.text();
+    } else if (const auto native = std::ranges::find(compilers, this_platform, &HostCompiler::platform);
+               native != compilers.end()) {
+      host_ = &*native;
+    }
+    view_ = std::make_unique<ToolkitView>(toolkit, host_, spec_, folder_ / "cuda");
+  }
+
+  /// Sets the result from how the script ends, and returns an excerpt of its output if it failed.
+  std::string run_script() {
+    const ToolkitFacts facts = view_ && !spec_.cell.cuda ? view_->toolkit().facts : toolkit_facts(spec_.cuda);
+    targets_ = job_targets(spec_, facts, workshop_.info.gpus);
+    fs::create_directory(folder_ / "tmp");
+    write_file(folder_ / "script", spec_.script.run + "\n");
+    Command command{
+        .arguments = {"bash", "-eo", "pipefail", folder_ / "script"},
+        .folder = source_,
+        .environment = job_environment(workshop_.inherited, assignment_, facts, targets_, folder_ / "tmp"),
+        .time_limit = spec_.script.timeout};
+    if (view_) {
+      view_->apply_to(command.environment);
+    }
+    LogStream log(workshop_.credentials, assignment_.attempt, folder_ / "log", stop_);
+    {
+      const GpuLocks::Hold hold(workshop_.gpu_locks, assignment_.gpus, stop_);
+      require_not_stopped();
+      record_exit(result_, run_process(command, stop_, [&](std::string_view bytes) { log.write(bytes); }),
+                  spec_.script);
+    }
+    require_not_stopped();
+    log.finish();
+    return result_.state == JobState::passed ? std::string() : log.excerpt();
+  }
+
+  void test() {
+    for (const Artifact& artifact : assignment_.inputs) {
+      link_.download(artifact, source_);
+    }
+    const std::string output = run_script();
+    if (result_.state == JobState::failed) {
+      explain_failed_cell(result_, output, assignment_, targets_);
+    }
+  }
+
+  void build() {
+    const ReadWatch pruned_libraries(view_->libraries(),
+                                     prune(PruneScope::libraries, view_->libraries(), library_names()));
+    const PrebuiltArtifacts prebuilt(spec_.build.artifacts, source_);
+    const std::string output = run_script();
+    if (result_.state != JobState::passed) {
+      if (!host_->links && shows_missing_cross_libraries(output)) {
+        throw JobEnded(JobState::not_run, reason::cannot_link,
+                       formatted("the build links, and this worker's toolkit has no libraries for {}",
+                                 name_of(spec_.platform)));
+      }
+      return;
+    }
+    if (pruned_libraries.surely_unread()) {
+      result_.warnings.emplace_back(
+          "the build read none of the pruned libraries; if it links them, have it find "
+          "them through CUDA_HOME, nvcc or CMake, and not by a fixed path");
+    }
+    const Strings artifacts = find_artifacts(spec_.build.artifacts, source_);
+    if (const auto stale = prebuilt.first_unwritten()) {
+      result_.warnings.push_back(
+          formatted("the artifact '{}' came with the source, and the build did not write it", *stale));
+    }
+    prune(PruneScope::artifacts, source_, artifacts);
+    result_.artifacts = upload_artifacts(artifacts, source_, link_);
+  }
+
+  [[nodiscard]] Strings library_names() const {
+    Strings names;
+    if (std::ranges::count(spec_.build.prune, PruneScope::libraries, &PruneRule::scope) > 0) {
+      for (const fs::path& library : entries_matching(view_->libraries(), "*.*")) {
+        names.push_back(library.filename());
+      }
+    }
+    return names;
+  }
+
+  Strings prune(PruneScope scope, const fs::path& folder, const Strings& files) {
+    return prune_files(spec_.build.prune, scope, folder, files, view_->toolkit(), result_, stop_);
+  }
+
+  const Workshop& workshop_;
+  const Assignment& assignment_;
+  const JobSpec& spec_;
+  AttemptLink& link_;
+  fs::path folder_;
+  fs::path source_;
+  std::stop_token stop_;
+  const HostCompiler* host_ = nullptr;
+  std::unique_ptr<ToolkitView> view_;
+  Targets targets_;
+  AttemptResult result_;
+};
+
+}  // namespace
+
+AttemptResult do_job(const Workshop& workshop, const Assignment& assignment, AttemptLink& link,
+                     const fs::path& folder, const std::stop_token& stop) {
+  return Job(workshop, assignment, link, folder, stop).run();
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "worker/gpu/gpu_locks.hpp"
+#include "worker/steps/attempt_link.hpp"
+#include "worker/toolkit/toolkit.hpp"
+
+namespace gpumatrix::worker {
+
+/// What all of a worker's jobs share.
+struct Workshop {
+  net::Credentials credentials;
+  WorkerInfo info;
+  /// In the order of info.toolkits.
+  std::vector<Toolkit> toolkits;
+  Environment inherited;
+  GpuLocks& gpu_locks;
+};
+
+/// Does a build or a cell in the empty `folder`, and returns when the server has its log and artifacts.
+/// Throws net::Interrupted on a stop; any other exception is this worker's fault.
+AttemptResult do_job(const Workshop& workshop, const Assignment& assignment, AttemptLink& link,
+                     const fs::path& folder, const std::stop_token& stop);
+
+}  // namespace gpumatrix::worker

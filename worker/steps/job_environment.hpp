@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/cuda/toolkit_facts.hpp"
+#include "core/files/file.hpp"
+#include "core/protocol/worker_messages.hpp"
+
+namespace gpumatrix::worker {
+
+/// Of the worker's own environment: what any program needs, and the variables named in `passed`.
+Environment inherited_environment(const Strings& passed);
+
+/// The entry's archs on a toolkit with these facts and a machine with these GPUs. Empty if the project picks.
+Targets job_targets(const JobSpec& spec, const ToolkitFacts& facts, const std::vector<Gpu>& machine_gpus);
+
+/// `inherited`, with the entry's own variables, its archs, and the attempt's GPUs and scratch folder.
+/// A ToolkitView adds the toolkit.
+Environment job_environment(Environment inherited, const Assignment& assignment, const ToolkitFacts& facts,
+                            const Targets& targets, const fs::path& scratch);
+
+}  // namespace gpumatrix::worker

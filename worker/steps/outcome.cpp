@@ -1,0 +1,69 @@
+#include "worker/steps/outcome.hpp"
+
+#include <csignal>
+
+#include "core/cuda/error_codes.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+/// A shell leaves with this plus the number of the signal that killed its command.
+constexpr int shell_signal_base = 128;
+
+Status status_of(const Exit& exit, const Script& script) {
+  const auto failed = [](const char* reason, std::string detail) {
+    return Status{.state = JobState::failed, .reason = reason, .detail = std::move(detail)};
+  };
+  if (exit.succeeded()) {
+    return {.state = JobState::passed};
+  }
+  if (exit.timed_out) {
+    return failed(reason::timeout, "ran past its time limit of " + format_duration(script.timeout));
+  }
+  if (exit.signal) {
+    return failed(reason::signal, "killed by " + describe_signal(*exit.signal));
+  }
+  const int code = exit.code.value_or(0);
+  if (code > shell_signal_base && code <= shell_signal_base + SIGSYS) {
+    return failed(reason::signal,
+                  formatted("exit code {}: killed by {}", code, describe_signal(code - shell_signal_base)));
+  }
+  return failed(reason::exit_code, formatted("exit code {}", code));
+}
+
+}  // namespace
+
+void record_exit(AttemptResult& result, const Exit& exit, const Script& script) {
+  static_cast<Status&>(result) = status_of(exit, script);
+  result.exit_code = exit.code;
+  result.signal = exit.signal;
+}
+
+void explain_failed_cell(AttemptResult& result, std::string_view output, const Assignment& assignment,
+                         const Targets& targets) {
+  const JobSpec& spec = assignment.spec;
+  result.cuda_error = find_cuda_error(output);
+  if (result.cuda_error && !assignment.gpus.empty()) {
+    const FailedLaunch launch{.cuda = spec.cuda,
+                              .targets = targets,
+                              .gpu = assignment.gpus.front(),
+                              .forced_jit = spec.cell.force_jit};
+    result.detail += ". " + explain_cuda_error(*result.cuda_error, launch);
+  } else if (output.contains("error while loading shared libraries")) {
+    result.detail +=
+        ". A shared library is missing on the GPU machine: add it to the artifacts, or, if it is a "
+        "toolkit's, name that toolkit in the test's 'cuda'";
+  }
+}
+
+bool shows_missing_cross_libraries(std::string_view output) {
+  return std::ranges::any_of(split(output, "\n"), [](const std::string& line) {
+    const bool names_toolkit_library =
+        line.contains("libcu") || line.contains("libnpp") || line.contains("-lcu");
+    return names_toolkit_library && (line.contains("skipping incompatible") ||
+                                     line.contains("wrong format") || line.contains("cannot find -l"));
+  });
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,22 @@
+#include "worker/steps/read_watch.hpp"
+
+#include <poll.h>
+#include <sys/inotify.h>
+
+namespace gpumatrix::worker {
+
+ReadWatch::ReadWatch(const fs::path& folder, const Strings& names)
+    : events_(names.empty() ? -1 : ::inotify_init1(IN_CLOEXEC)) {
+  for (const std::string& name : names) {
+    if (::inotify_add_watch(events_.get(), (folder / name).c_str(), IN_OPEN | IN_ONESHOT) < 0) {
+      events_ = Descriptor();
+    }
+  }
+}
+
+bool ReadWatch::surely_unread() const {
+  pollfd pending{.fd = events_.get(), .events = POLLIN};
+  return events_ && ::poll(&pending, 1, 0) == 0;
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,41 @@
+#include "worker/steps/source.hpp"
+
+#include "core/files/scratch.hpp"
+#include "core/files/tar.hpp"
+#include "worker/process/git.hpp"
+#include "worker/steps/job_ended.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+/// A branch can move while a run's jobs start, so the first job to fetch it decides the commit for all.
+void fetch_from_git(const Source& source, AttemptLink& link, const fs::path& folder,
+                    const std::stop_token& stop) {
+  const std::string fetched =
+      check_out(source.git, source.commit.empty() ? source.ref : source.commit, folder, stop);
+  if (const std::string pinned = link.pin_commit(fetched); pinned != fetched) {
+    remove_tree(folder);
+    check_out(source.git, pinned, folder, stop);
+  }
+}
+
+}  // namespace
+
+void fetch_source(const Source& source, AttemptLink& link, const fs::path& folder,
+                  const std::stop_token& stop) {
+  try {
+    if (!source.sha256) {
+      fetch_from_git(source, link, folder, stop);
+      return;
+    }
+    const fs::path archive = folder.string() + ".tar";
+    link.download({.path = archive.filename(), .sha256 = *source.sha256}, archive.parent_path());
+    fs::create_directories(folder);
+    unpack_tree(archive, folder);
+    fs::remove(archive);
+  } catch (const InputError& error) {
+    throw JobEnded(JobState::errored, reason::source, error.what());
+  }
+}
+
+}  // namespace gpumatrix::worker

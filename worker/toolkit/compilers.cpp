@@ -1,0 +1,104 @@
+#include "worker/toolkit/compilers.hpp"
+
+#include <future>
+#include <set>
+
+#include "core/text/format.hpp"
+#include "worker/process/process.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+/// The number that follows `prefix` in `text`.
+std::optional<int> number_after(std::string_view text, std::string_view prefix) {
+  const auto at = text.find(prefix);
+  if (at == std::string_view::npos) {
+    return std::nullopt;
+  }
+  const std::string_view rest = trim(text.substr(at + prefix.size()));
+  const auto number = parse_natural(rest.substr(0, rest.find_first_not_of("0123456789")));
+  return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+/// A compiler's name says little: `c++` can be either family, and `g++` any version.
+std::optional<HostCompiler> ask_compiler(const fs::path& path) {
+  Captured asked;
+  try {
+    asked = capture({.arguments = {path, "-x", "c++", "-E", "-dM", "/dev/null"}});
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+  const auto macro = [&](std::string_view name) {
+    return number_after(asked.output, formatted("#define {} ", name));
+  };
+  const bool is_clang = macro("__clang_major__").has_value();
+  const auto major = macro(is_clang ? "__clang_major__" : "__GNUC__");
+  const auto compiler = Compiler::parse(
+      formatted("{}-{}.{}.{}", is_clang ? "clang" : "gcc", major.value_or(0),
+                macro(is_clang ? "__clang_minor__" : "__GNUC_MINOR__").value_or(0),
+                macro(is_clang ? "__clang_patchlevel__" : "__GNUC_PATCHLEVEL__").value_or(0)));
+  if (!asked.exit.succeeded() || !major || !compiler || !macro("__linux__") ||
+      !(macro("__x86_64__") || macro("__aarch64__"))) {
+    return std::nullopt;
+  }
+  return HostCompiler{.compiler = *compiler,
+                      .platform = macro("__aarch64__") ? Platform::sbsa : Platform::x86_64,
+                      .path = path};
+}
+
+std::vector<fs::path> compiler_paths(const std::vector<fs::path>& folders) {
+  std::vector<fs::path> paths;
+  std::set<fs::path> programs;
+  for (const char* glob :
+       {"g++", "g++-[0-9]*", "*-linux-gnu-g++", "*-linux-gnu-g++-[0-9]*", "clang++", "clang++-[0-9]*"}) {
+    for (const fs::path& folder : folders) {
+      for (const fs::path& path : entries_matching(folder, glob)) {
+        // Every compiler behind ccache is a link to the one program.
+        const fs::path real = is_program(path) ? fs::canonical(path) : fs::path();
+        if (!real.empty() && real.filename() != "ccache" && programs.insert(real).second) {
+          paths.push_back(path);
+        }
+      }
+    }
+  }
+  return paths;
+}
+
+}  // namespace
+
+std::vector<HostCompiler> find_compilers(const std::vector<fs::path>& folders) {
+  std::vector<std::future<std::optional<HostCompiler>>> answers;
+  for (const fs::path& path : compiler_paths(folders)) {
+    answers.push_back(std::async(std::launch::async, ask_compiler, path));
+  }
+  std::vector<HostCompiler> compilers;
+  for (auto& answer : answers) {
+    if (auto compiler = answer.get()) {
+      compilers.push_back(*std::move(compiler));
+    }
+  }
+  std::ranges::stable_sort(compilers, {}, [](const HostCompiler& host) {
+    const bool is_default = host.path.ends_with("++");
+    return std::tuple(host.platform != this_platform, host.compiler.family, !is_default,
+                      is_default ? 0 : -host.compiler.version.part(0));
+  });
+  return compilers;
+}
+
+CompilerLimits read_compiler_limits(std::string_view host_config, CompilerLimits assumed) {
+  return {.newest_gcc = number_after(host_config, "#if __GNUC__ > ").value_or(assumed.newest_gcc),
+          .newest_clang =
+              number_after(host_config, "#if (__clang_major__ >= ").value_or(assumed.newest_clang + 1) - 1};
+}
+
+fs::path c_compiler_beside(const fs::path& cxx) {
+  std::string name = cxx.filename();
+  if (const auto at = name.rfind("clang++"); at != std::string::npos) {
+    name.replace(at, std::string_view("clang++").size(), "clang");
+  } else if (const auto gnu = name.rfind("g++"); gnu != std::string::npos) {
+    name.replace(gnu, std::string_view("g++").size(), "gcc");
+  }
+  return cxx.parent_path() / name;
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,154 @@
+#include "worker/toolkit/toolkit.hpp"
+
+#include <array>
+
+#include "core/files/scratch.hpp"
+#include "core/text/format.hpp"
+#include "worker/process/process.hpp"
+#include "worker/toolkit/compilers.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+constexpr std::string_view debian_bin_folder = "/lib/nvidia-cuda-toolkit/bin";
+
+constexpr std::array nvidia_library_prefixes{
+    "libcublas",       "libcuda",   "libcudnn",    "libcufft",      "libcufil",    "libculibos",
+    "libcupti",        "libcurand", "libcusolver", "libcusparse",   "libcutensor", "liblapack_static",
+    "libmetis_static", "libnccl",   "libnpp",      "libnvblas",     "libnvfatbin", "libnvJitLink",
+    "libnvjpeg",       "libnvptx",  "libnvrtc",    "libnvToolsExt",
+};
+
+/// The rest of the last line that starts with `prefix`.
+std::string line_after(const std::string& text, std::string_view prefix) {
+  std::string found;
+  for (const std::string& line : split(text, "\n")) {
+    if (line.starts_with(prefix)) {
+      found = trim(std::string_view(line).substr(prefix.size()));
+    }
+  }
+  return found;
+}
+
+/// The folder of the first `flag` (-I or -L) in one of nvcc's settings, which quote some and not others.
+std::optional<fs::path> folder_of_flag(const std::string& setting, std::string_view flag) {
+  for (const std::string& word : split(setting, setting.contains('"') ? "\"" : " ")) {
+    if (word.starts_with(flag) && !word.ends_with("/stubs")) {
+      return fs::weakly_canonical(word.substr(flag.size()));
+    }
+  }
+  return std::nullopt;
+}
+
+CudaVersion ask_version(const fs::path& nvcc) {
+  const Captured asked = capture({.arguments = {nvcc, "--version"}});
+  const Strings words = split(line_after(asked.output, "Cuda compilation tools, release"), ", V");
+  const auto version = words.empty() ? std::nullopt : CudaVersion::parse(words.back());
+  if (!version || version->precision() < 2) {
+    throw InputError(formatted("{} does not tell its version: {}", nvcc.string(), asked.complaint()));
+  }
+  return *version;
+}
+
+/// A dry run prints nvcc's settings, whatever its profile, links or wrapper scripts have made of them.
+void ask_layout(Toolkit& toolkit) {
+  Command dry_run{.arguments = {toolkit.nvcc, "--dryrun", "-x", "cu", "-E", "/dev/null"}};
+  dry_run.environment.erase("INCLUDES");
+  dry_run.environment.erase("LIBRARIES");
+  const std::string settings = capture(dry_run).errors;
+  const std::string here = line_after(settings, "#$ _HERE_=");
+  const std::string bin = here.empty() ? toolkit.nvcc.parent_path() : fs::weakly_canonical(here);
+  std::string_view prefix = bin;
+  toolkit.shares_root = consume_suffix(prefix, debian_bin_folder) || bin == "/usr/bin";
+  toolkit.root = prefix == bin ? fs::path(bin).parent_path() : fs::path(prefix);
+  toolkit.nvcc = fs::path(bin) / "nvcc";
+  toolkit.native = {
+      .name = fs::path(line_after(settings, "#$ _TARGET_DIR_=")).filename(),
+      .include =
+          folder_of_flag(line_after(settings, "#$ INCLUDES="), "-I").value_or(toolkit.root / "include"),
+      .libraries =
+          folder_of_flag(line_after(settings, "#$ LIBRARIES="), "-L").value_or(toolkit.root / "lib64")};
+  const std::string other = this_platform == Platform::x86_64 ? "sbsa-linux" : "x86_64-linux";
+  if (const fs::path folder = toolkit.root / "targets" / other;
+      fs::exists(folder / "include" / "cuda_runtime.h")) {
+    toolkit.cross = {.name = other, .include = folder / "include", .libraries = folder / "lib"};
+  }
+}
+
+void choose_compilers(Toolkit& toolkit, std::vector<HostCompiler> compilers) {
+  if (const fs::path header = toolkit.native.include / "crt" / "host_config.h"; fs::exists(header)) {
+    toolkit.facts.compilers = read_compiler_limits(read_file(header, chunk_bytes), toolkit.facts.compilers);
+  }
+  // A conda prefix may bring the compiler that its toolkit was packaged with.
+  if (!toolkit.shares_root && !contains(search_path(), toolkit.root / "bin")) {
+    std::ranges::copy(find_compilers({toolkit.root / "bin"}), std::back_inserter(compilers));
+  }
+  for (HostCompiler& host : compilers) {
+    host.links = host.platform == this_platform || toolkit.cross.has_value();
+    if (toolkit.facts.compilers.accept(host.compiler) &&
+        (host.platform != Platform::sbsa || toolkit.facts.has_sbsa)) {
+      toolkit.info.compilers.push_back(host);
+    }
+  }
+}
+
+/// For a release that the table lacks. What nvcc will not tell stays as the nearest known release has it.
+void ask_facts(Toolkit& toolkit) {
+  std::vector<Arch> archs;
+  for (const std::string& name :
+       split(capture({.arguments = {toolkit.nvcc, "--list-gpu-code"}}).output, " \n")) {
+    if (const auto target = Target::parse(name)) {
+      archs.push_back(target->arch);
+    }
+  }
+  if (!archs.empty()) {
+    // nvcc lists no `a` or `f` targets.
+    std::ranges::copy_if(toolkit.facts.archs, std::back_inserter(archs), [plain = archs](Arch arch) {
+      return arch.scope != Arch::Scope::plain && contains(plain, Arch{.capability = arch.capability});
+    });
+    std::ranges::sort(archs);
+    toolkit.facts.archs = archs;
+  }
+  const auto host = std::ranges::find(toolkit.info.compilers, this_platform, &HostCompiler::platform);
+  if (host != toolkit.info.compilers.end()) {
+    const ScratchFolder folder;
+    write_file(folder.path() / "empty.cu", "");
+    if (capture(
+            {.arguments = {toolkit.nvcc, "-ccbin", host->path, "-ptx", "empty.cu"}, .folder = folder.path()})
+            .exit.succeeded()) {
+      const std::string version = line_after(read_file(folder.path() / "empty.ptx", chunk_bytes), ".version");
+      toolkit.facts.ptx = PtxVersion::parse(version).value_or(toolkit.facts.ptx);
+    }
+  }
+}
+
+}  // namespace
+
+Toolkit ask_nvcc(const fs::path& nvcc, const std::vector<HostCompiler>& compilers) {
+  Toolkit toolkit{.nvcc = nvcc};
+  toolkit.info.version = ask_version(nvcc);
+  toolkit.facts = toolkit_facts(release_of(toolkit.info.version));
+  ask_layout(toolkit);
+  choose_compilers(toolkit, compilers);
+  if (!toolkit.facts.known) {
+    ask_facts(toolkit);
+  }
+  const fs::path own_nvprune = toolkit.root / "bin" / "nvprune";
+  toolkit.nvprune = is_program(own_nvprune) ? own_nvprune : find_program("nvprune").value_or("");
+  toolkit.info.path = toolkit.root;
+  toolkit.info.nvprune = !toolkit.nvprune.empty();
+  return toolkit;
+}
+
+std::vector<fs::path> library_files(const Toolkit& toolkit, const TargetFolders& target) {
+  std::vector<fs::path> files = entries_matching(target.libraries, "*");
+  std::erase_if(files, [&](const fs::path& file) {
+    const std::string name = file.filename();
+    const auto starts_name = [&](const char* prefix) { return name.starts_with(prefix); };
+    return toolkit.shares_root && name != "stubs" &&
+           std::ranges::none_of(nvidia_library_prefixes, starts_name);
+  });
+  return files;
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,145 @@
+#include "worker/toolkit/view.hpp"
+
+#include "core/text/format.hpp"
+#include "worker/process/environment.hpp"
+#include "worker/toolkit/compilers.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+/// Links `target` into `folder`, unless that has something of its name already.
+void link_into(const fs::path& folder, const fs::path& target) {
+  if (const fs::path link = folder / target.filename(); !fs::exists(fs::symlink_status(link))) {
+    fs::create_symlink(target, link);
+  }
+}
+
+void prepend(Environment& environment, const std::string& name, const fs::path& folder) {
+  std::string& value = environment[name];
+  value = folder.string() + (value.empty() ? "" : ":") + value;
+}
+
+Strings compression_flags(std::optional<Compression> mode, const ToolkitFacts& facts) {
+  if (!mode) {
+    return {};
+  }
+  if (facts.has_compress_mode || mode == Compression::balance || mode == Compression::size) {
+    return {"--compress-mode=" + name_of(*mode)};
+  }
+  // What later toolkits call `speed` is the default of these.
+  return mode == Compression::none ? Strings{"-Xfatbin=-compress=false"} : Strings{};
+}
+
+}  // namespace
+
+ToolkitView::ToolkitView(const Toolkit& toolkit, const HostCompiler* host, const JobSpec& spec,
+                         fs::path folder)
+    : toolkit_(toolkit),
+      host_(host),
+      target_(toolkit.folders_for(spec.platform)),
+      folder_(std::move(folder)),
+      replaces_libraries_(std::ranges::count(spec.build.prune, PruneScope::libraries, &PruneRule::scope) > 0),
+      runs_programs_(spec.platform == this_platform) {
+  fs::create_directories(folder_ / "bin");
+  write_nvcc(spec);
+  link_programs();
+  link_folders();
+  if (!runs_programs_) {
+    write_cmake_toolchain();
+  }
+}
+
+void ToolkitView::write_nvcc(const JobSpec& spec) const {
+  Strings command{toolkit_.nvcc};
+  std::ranges::copy(compression_flags(spec.build.compress, toolkit_.facts), std::back_inserter(command));
+  if (!runs_programs_ && !target_.name.empty()) {
+    command.push_back("-target-dir=" + target_.name);
+  }
+  std::string script = "#!/bin/sh\n";
+  if (replaces_libraries_) {
+    // nvcc appends its own library folders to this, and CMake learns them all from nvcc.
+    script += formatted("export LIBRARIES={}\n", shell_quoted(formatted("\"-L{}\"", libraries().string())));
+  }
+  if (host_ != nullptr) {
+    script += formatted(R"(case " $*" in
+  *" -ccbin"* | *" --compiler-bindir"*) ;;
+  *) set -- -ccbin {} "$@" ;;
+esac
+)",
+                        shell_quoted(host_->path));
+  }
+  write_file(folder_ / "bin" / "nvcc",
+             script + formatted("exec {} \"$@\"\n", join(command, " ", shell_quoted)));
+  make_executable(folder_ / "bin" / "nvcc");
+}
+
+void ToolkitView::link_programs() const {
+  // Only the toolkit's own programs: /usr/bin or a conda prefix has many more, which must not hide the
+  // worker's.
+  for (const char* glob : {"nv*", "cuda*", "cuobjdump", "cu++filt", "compute-sanitizer", "ptxas", "fatbinary",
+                           "bin2c", "crt", "ncu", "nsys"}) {
+    for (const fs::path& program : entries_matching(toolkit_.root / "bin", glob)) {
+      link_into(folder_ / "bin", program);
+    }
+  }
+  if (!toolkit_.nvprune.empty()) {
+    link_into(folder_ / "bin", toolkit_.nvprune);
+  }
+}
+
+void ToolkitView::link_folders() const {
+  fs::create_directory_symlink(target_.include, folder_ / "include");
+  if (replaces_libraries_) {
+    fs::create_directory(libraries());
+    for (const fs::path& library : library_files(toolkit_, target_)) {
+      link_into(libraries(), library);
+    }
+  } else {
+    fs::create_directory_symlink(target_.libraries, libraries());
+  }
+  fs::create_directory_symlink("lib64", folder_ / "lib");
+  const fs::path target =
+      folder_ / "targets" / (target_.name.empty() ? name_of(this_platform) + "-linux" : target_.name);
+  fs::create_directories(target);
+  link_into(target, folder_ / "include");
+  link_into(target, folder_ / "lib");
+  for (const fs::path& part :
+       entries_matching(toolkit_.shares_root ? toolkit_.root / "lib" / "cuda" : toolkit_.root, "*")) {
+    link_into(folder_, part);
+  }
+}
+
+void ToolkitView::write_cmake_toolchain() const {
+  std::string text = formatted("set(CMAKE_SYSTEM_NAME Linux)\nset(CMAKE_SYSTEM_PROCESSOR {})\n",
+                               this_platform == Platform::x86_64 ? "aarch64" : "x86_64");
+  if (host_ != nullptr && !host_->links) {
+    text += "set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)\n";
+  }
+  write_file(folder_ / "toolchain.cmake", text);
+}
+
+void ToolkitView::apply_to(Environment& environment) const {
+  environment["CUDA_HOME"] = environment["CUDA_PATH"] = folder_;
+  environment["CUDACXX"] = folder_ / "bin" / "nvcc";
+  prepend(environment, "PATH", folder_ / "bin");
+  if (host_ != nullptr) {
+    environment["CUDAHOSTCXX"] = host_->path;
+    // The rest of the program must be built for the same platform and C++ library.
+    environment.try_emplace("CXX", host_->path);
+    if (const fs::path cc = c_compiler_beside(host_->path); is_program(cc)) {
+      environment.try_emplace("CC", cc);
+    }
+  }
+  if (replaces_libraries_) {
+    // CMake looks here before the folders that FindCUDAToolkit hints at.
+    prepend(environment, "CMAKE_LIBRARY_PATH", libraries());
+    prepend(environment, "LIBRARY_PATH", libraries());
+  }
+  if (!runs_programs_) {
+    environment.try_emplace("CMAKE_TOOLCHAIN_FILE", folder_ / "toolchain.cmake");
+  } else if (!toolkit_.shares_root) {
+    prepend(environment, "LD_LIBRARY_PATH", target_.libraries);
+  }
+}
+
+}  // namespace gpumatrix::worker

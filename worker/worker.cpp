@@ -1,0 +1,152 @@
+#include "worker/worker.hpp"
+
+#include "core/log/log.hpp"
+#include "worker/attempt.hpp"
+#include "worker/steps/job_environment.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+constexpr Duration leave_patience = std::chrono::seconds(5);
+
+WorkerInfo info_of(const WorkerOptions& options, const Machine& machine) {
+  WorkerInfo info{.name = options.name,
+                  .version = GPUMATRIX_VERSION,
+                  .platform = this_platform,
+                  .slots = options.slots,
+                  .gpus = machine.gpus.gpus};
+  std::ranges::transform(machine.toolkits, std::back_inserter(info.toolkits), &Toolkit::info);
+  return info;
+}
+
+}  // namespace
+
+Worker::Worker(const net::Credentials& credentials, const WorkerOptions& options, const Machine& machine)
+    : workshop_{.credentials = credentials,
+                .info = info_of(options, machine),
+                .toolkits = machine.toolkits,
+                .inherited = inherited_environment(options.passed_variables),
+                .gpu_locks = gpu_locks_},
+      folder_(options.work),
+      once_(options.once),
+      target_("workers/" + random_hex(8)),
+      client_(credentials) {}
+
+void Worker::join() {
+  client_.send(net::json_call("PUT", target_, workshop_.info));
+  joined_ = true;
+  log::info("joined {} as {}", workshop_.credentials.server.url(), workshop_.info.name);
+}
+
+void Worker::run() {
+  try {
+    while (const auto claim = next_claim()) {
+      obey(send_claim(*claim));
+    }
+  } catch (...) {
+    leave();
+    throw;
+  }
+  leave();
+}
+
+void Worker::drain() {
+  const std::scoped_lock lock(mutex_);
+  draining_ = true;
+  claim_stop_.request_stop();
+}
+
+void Worker::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  claim_stop_.request_stop();
+}
+
+std::optional<Claim> Worker::next_claim() {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(attempts_, [](const auto& attempt) { return attempt.second.done; });
+  if (stopping_ || (draining_ && attempts_.empty())) {
+    return std::nullopt;
+  }
+  const int capacity = once_ ? 1 : workshop_.info.slots + static_cast<int>(workshop_.info.gpus.size());
+  Claim claim{.accept = draining_ ? 0 : capacity};
+  for (auto& [id, attempt] : attempts_) {
+    claim.running.push_back(id);
+    if (attempt.thread.get_stop_token().stop_requested()) {
+      claim.stopping.push_back(id);
+    }
+  }
+  claim_stop_ = {};
+  client_.set_stop_token(claim_stop_.get_token());
+  return claim;
+}
+
+Orders Worker::send_claim(const Claim& claim) {
+  Orders orders;
+  bool told = false;
+  try {
+    client_.persist(
+        [&] {
+          if (!joined_) {
+            join();
+          }
+          orders = client_.receive<Orders>(net::json_call("POST", target_ + "/claim", claim));
+        },
+        [&](const std::exception& error) {
+          if (!std::exchange(told, true)) {
+            log::warning("{}; will keep trying", error.what());
+          }
+        });
+  } catch (const net::Interrupted&) {
+    return {};
+  } catch (const net::ApiError& error) {
+    // The server has restarted, or has given us up.
+    if (error.status() != 404 || !std::exchange(joined_, false)) {
+      throw;
+    }
+  }
+  return orders;
+}
+
+void Worker::obey(const Orders& orders) {
+  const std::scoped_lock lock(mutex_);
+  for (const AttemptId id : orders.stop) {
+    if (const auto found = attempts_.find(id); found != attempts_.end()) {
+      found->second.thread.request_stop();
+    }
+  }
+  for (const Assignment& assignment : orders.start) {
+    const auto [at, is_new] = attempts_.try_emplace(assignment.attempt);
+    if (!is_new) {
+      continue;
+    }
+    draining_ = draining_ || once_;
+    at->second.thread =
+        std::jthread([this, assignment, &done = at->second.done](const std::stop_token& stop) {
+          carry_out(workshop_, assignment, folder_.path(), stop);
+          const std::scoped_lock finished(mutex_);
+          done = true;
+          if (draining_) {
+            claim_stop_.request_stop();
+          }
+        });
+  }
+}
+
+void Worker::leave() {
+  for (auto& [id, attempt] : attempts_) {
+    attempt.thread.request_stop();
+  }
+  attempts_.clear();
+  if (!joined_) {
+    return;
+  }
+  try {
+    client_.set_stop_token({});
+    client_.send({.method = "DELETE", .target = target_, .patience = leave_patience});
+  } catch (const std::runtime_error& error) {
+    log::warning("could not say goodbye, so the server will notice by the lease: {}", error.what());
+  }
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <thread>
+
+#include "worker/machine.hpp"
+#include "worker/steps/job.hpp"
+#include "worker/work_folder.hpp"
+
+namespace gpumatrix::worker {
+
+struct WorkerOptions {
+  fs::path work;
+  std::string name = host_name();
+  /// Builds at once.
+  int slots = 1;
+  /// Leave after one job.
+  bool once = false;
+  /// Variables of this process that jobs get too.
+  Strings passed_variables;
+};
+
+/// Dials the server, claims attempts, and does each on a thread of its own.
+class Worker {
+public:
+  Worker(const net::Credentials& credentials, const WorkerOptions& options, const Machine& machine);
+
+  /// Tells the server what this machine has; run() does so too when it must. Throws if the server is away.
+  void join();
+  /// Works until it is drained or stopped, through any absence of the server. Throws ApiError if the server
+  /// refuses it.
+  void run();
+
+  /// Take no new job, and leave when the running ones have ended. Safe from any thread, as is stop().
+  void drain();
+  /// Kill the running jobs and leave, so that the server hands them to another worker.
+  void stop();
+
+private:
+  struct Attempt {
+    std::jthread thread;
+    bool done = false;
+  };
+
+  /// Nothing once it is time to leave.
+  std::optional<Claim> next_claim();
+  Orders send_claim(const Claim& claim);
+  void obey(const Orders& orders);
+  void leave();
+
+  GpuLocks gpu_locks_;
+  Workshop workshop_;
+  WorkFolder folder_;
+  bool once_;
+  std::string target_;
+  net::ApiClient client_;
+  bool joined_ = false;
+
+  std::mutex mutex_;
+  bool draining_ = false;
+  bool stopping_ = false;
+  /// Breaks off the open claim, when what it says no longer holds.
+  std::stop_source claim_stop_;
+  /// Last, so that the threads end before anything that they use.
+  std::map<AttemptId, Attempt> attempts_;
+};
+
+}  // namespace gpumatrix::worker
