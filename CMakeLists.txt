@@ -23,4 +23,5 @@ add_subdirectory(core)
 add_subdirectory(net)
 add_subdirectory(server)
 add_subdirectory(worker)
+add_subdirectory(cli)
 

@@ -1,0 +1,15 @@
+gpumatrix_library(cli
+  SOURCES
+    artifacts.cpp cancel.cpp check.cpp gpus.cpp init.cpp logs.cpp retry.cpp run.cpp server.cpp status.cpp
+    submit.cpp token.cpp toolkits.cpp worker.cpp workers.cpp
+    support/command.cpp support/flags.cpp support/follow.cpp support/interrupts.cpp support/matrix_file.cpp
+    support/progress.cpp support/report.cpp support/save.cpp support/snapshot.cpp support/starter.cpp support/submission.cpp support/table.cpp
+    support/terminal.cpp
+  PUBLIC server worker
+  PRIVATE CLI11::CLI11 core_log)
+
+add_executable(gpumatrix main.cpp)
+gpumatrix_target(gpumatrix)
+target_link_libraries(gpumatrix PRIVATE cli)
+target_link_options(gpumatrix PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+set_target_properties(gpumatrix PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,50 @@
+#include "cli/commands.hpp"
+#include "cli/support/flags.hpp"
+#include "cli/support/report.hpp"
+#include "cli/support/save.hpp"
+#include "cli/support/table.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+struct Options {
+  ServerFlags server;
+  std::optional<std::int64_t> job;
+  std::string output;
+  bool json = false;
+};
+
+ExitCode artifacts(const Options& options) {
+  net::ApiClient client(options.server.credentials());
+  const auto job = client.get<JobHistory>(formatted("jobs/{}", options.job.value_or(0)));
+  const JobId build = job.build.value_or(job.id);
+  const auto files = client.list<Artifact>(formatted("jobs/{}/artifacts", build));
+  if (files.empty() && !options.output.empty()) {
+    throw InputError(formatted("job {} ({}) has no artifacts to download", job.id, state_words(job.state)));
+  }
+  if (!options.output.empty()) {
+    save_artifacts(client, build, files, options.output);
+  }
+  std::vector<TableRow> rows;
+  rows.reserve(files.size());
+  for (const Artifact& file : files) {
+    rows.push_back(plain_row({file.path, format_size(file.size), file.sha256.text()}));
+  }
+  print_result(options.json ? encode_json(Page<Artifact>{.items = files}, JsonLayout::indented) + "\n"
+                            : render_table({"path", "size", "sha256"}, rows));
+  return ExitCode::passed;
+}
+
+}  // namespace
+
+void add_artifacts(Command program) {
+  Command command = program.add("artifacts", "List or download a build's artifacts");
+  Options& options = command.runs(artifacts);
+  command.required("JOB", "", &options.job, "The id of a build, or of one of its cells");
+  command.option("-o,--output", "DIR", &options.output, "Download them into this folder");
+  command.flag("--json", options.json, "Print the list as JSON");
+  options.server.declare(command);
+}
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,33 @@
+#include "cli/commands.hpp"
+#include "cli/support/flags.hpp"
+#include "cli/support/report.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+struct Options {
+  ServerFlags server;
+  std::optional<std::int64_t> run;
+};
+
+ExitCode cancel(const Options& options) {
+  net::ApiClient client(options.server.credentials());
+  const auto run = client.receive<RunView>(
+      {.method = "POST", .target = formatted("runs/{}/cancel", options.run.value_or(0))});
+  print_result(formatted("run {} {}: {}\n", run.id,
+                         run.verdict == Verdict::cancelled ? "has ended" : "had already ended",
+                         styled(Stream::out, tone_of(run), verdict_words(run))));
+  return ExitCode::passed;
+}
+
+}  // namespace
+
+void add_cancel(Command program) {
+  Command command = program.add("cancel", "Stop a run's jobs");
+  Options& options = command.runs(cancel);
+  command.required("RUN", "", &options.run, "The run's id");
+  options.server.declare(command);
+}
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,89 @@
+#include "cli/commands.hpp"
+#include "cli/support/matrix_file.hpp"
+#include "cli/support/table.hpp"
+#include "core/cuda/toolkit_facts.hpp"
+#include "core/matrix/matrix.hpp"
+#include "core/protocol/client_messages.hpp"
+#include "core/protocol/json.hpp"
+#include "core/text/format.hpp"
+#include "server/config.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+struct Options {
+  std::string matrix;
+  std::string config;
+  bool json = false;
+};
+
+EntryView view_of(const Entry& entry) {
+  EntryView view{.id = entry.id,
+                 .cuda = entry.axes.cuda,
+                 .platform = entry.axes.platform,
+                 .compiler = entry.axes.compiler,
+                 .archs = entry.archs.mode,
+                 .ptx_version = toolkit_facts(entry.axes.cuda).ptx,
+                 .tiers = entry.tiers};
+  for (const Target& target : entry.archs.targets) {
+    add_unique(target.kind == CodeKind::cubin ? view.cubins : view.ptx, target.text());
+  }
+  for (const Test& test : entry.tests) {
+    for (const Pool& pool : test.pools) {
+      add_unique(view.pools, pool.name);
+    }
+  }
+  return view;
+}
+
+std::string arch_numbers(const Strings& targets) {
+  return join(targets, " ", [](const std::string& target) { return target.substr(target.find('_') + 1); });
+}
+
+std::string render_entries(const std::vector<EntryView>& entries) {
+  std::vector<TableRow> rows;
+  for (const EntryView& entry : entries) {
+    const bool listed = entry.archs == ArchList::Mode::listed;
+    const std::string ptx = entry.ptx.empty()
+                                ? "none"
+                                : formatted("{} (ISA {})", arch_numbers(entry.ptx), entry.ptx_version.text());
+    rows.push_back(
+        plain_row({entry.id + (entry.tiers.empty() ? "" : formatted(" [{}]", join(entry.tiers, " "))),
+                   listed ? arch_numbers(entry.cubins) : name_of(entry.archs),
+                   entry.archs == ArchList::Mode::project ? "project" : ptx,
+                   entry.pools.empty() ? "(build only)" : join(entry.pools, " ")}));
+  }
+  return render_table({"entry", "cubins", "PTX", "tested on"}, rows);
+}
+
+ExitCode check(const Options& options) {
+  const MatrixFile file = MatrixFile::read(options.matrix);
+  const server::Config config = server::load_config(options.config);
+  const Matrix matrix = load_matrix(file.text, config.pools);
+  CheckReport report{.findings = matrix.findings};
+  if (matrix.well_formed) {
+    std::ranges::transform(matrix.entries, std::back_inserter(report.entries), view_of);
+  }
+  if (options.json) {
+    print_result(encode_json(report, JsonLayout::indented) + "\n");
+    return exit_code_for(matrix.findings);
+  }
+  const std::size_t errors = count_errors(matrix.findings);
+  print_result(formatted("{}{}{}{}, {}\n", matrix.well_formed ? render_entries(report.entries) + "\n" : "",
+                         file.render(matrix.findings),
+                         matrix.well_formed ? count_of(report.entries.size(), "entry") + ", " : "",
+                         count_of(errors, "error"), count_of(matrix.findings.size() - errors, "warning")));
+  return exit_code_for(matrix.findings);
+}
+
+}  // namespace
+
+void add_check(Command program) {
+  Command command = program.add("check", "Expand a matrix, and find what cannot build");
+  Options& options = command.runs(check);
+  command.option("MATRIX", "", &options.matrix, "The matrix file, or its folder (default: gpumatrix.yaml)");
+  command.option("--config", "FILE", &options.config, "The server's config, for its named pools");
+  command.flag("--json", options.json, "Print the findings and the entries as JSON");
+}
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/support/command.hpp"
+
+// One function for each command, in the file of its name.
+
+namespace gpumatrix::cli {
+
+void add_init(Command program);
+void add_check(Command program);
+void add_run(Command program);
+void add_submit(Command program);
+void add_status(Command program);
+void add_logs(Command program);
+void add_cancel(Command program);
+void add_retry(Command program);
+void add_artifacts(Command program);
+void add_workers(Command program);
+void add_server(Command program);
+void add_worker(Command program);
+void add_token(Command program);
+void add_toolkits(Command program);
+void add_gpus(Command program);
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,65 @@
+#include <csignal>
+#include <system_error>
+#include <utility>
+
+#include "cli/commands.hpp"
+#include "cli/support/submission.hpp"
+#include "cli/support/terminal.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+void add_commands(Command program) {
+  for (const auto add :
+       {add_init, add_check, add_run, add_submit, add_status, add_logs, add_cancel, add_retry, add_artifacts,
+        add_workers, add_server, add_worker, add_token, add_toolkits, add_gpus}) {
+    add(program);
+  }
+}
+
+ExitCode report(const net::ApiError& error) {
+  const bool unknown_token = error.status() == 401;
+  print_error(error.what(),
+              unknown_token ? "set GPUMATRIX_TOKEN, or give --token-file" : error.problem().fix);
+  if (!error.problem().findings.empty()) {
+    return exit_code_for(error.problem().findings);
+  }
+  return error.status() < 500 ? ExitCode::usage : ExitCode::incomplete;
+}
+
+ExitCode run_program(std::span<char*> arguments) {
+  try {
+    return Command::parse(arguments,
+                          "Builds a CUDA project with a matrix of toolkits, and tests it on real GPUs.",
+                          add_commands)();
+  } catch (const InputError& error) {
+    print_error(error.what(), error.fix());
+    return ExitCode::usage;
+  } catch (const net::ApiError& error) {
+    return report(error);
+  } catch (const net::ConnectionError& error) {
+    print_error(error.what(), "start one with 'gpumatrix server', or set --server or GPUMATRIX_SERVER");
+    return ExitCode::incomplete;
+  } catch (const net::Interrupted&) {
+    return ExitCode::incomplete;
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::broken_pipe) {
+      print_error(error.what());
+    }
+    return ExitCode::usage;
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return ExitCode::incomplete;
+  }
+}
+
+}  // namespace
+}  // namespace gpumatrix::cli
+
+int main(int argc, char** argv) {
+  // A closed pipe is then an error like any other, so jobs are still stopped and scratch folders removed.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  // A parent may have left it ignored, and then no child's exit status could be read.
+  std::ignore = std::signal(SIGCHLD, SIG_DFL);
+  return std::to_underlying(gpumatrix::cli::run_program({argv, static_cast<std::size_t>(argc)}));
+}

@@ -1,0 +1,122 @@
+#include "cli/commands.hpp"
+#include "cli/support/flags.hpp"
+#include "cli/support/follow.hpp"
+#include "cli/support/report.hpp"
+#include "cli/support/save.hpp"
+#include "cli/support/submission.hpp"
+#include "core/log/log.hpp"
+#include "server/server.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+struct Options {
+  RunFlags run;
+  ResultFlags result;
+  MachineFlags machine;
+  std::string config;
+  std::string work;
+  std::string output;
+};
+
+/// Runs a daemon on a thread, and stops it when this goes.
+template <class Daemon>
+class Running {
+public:
+  Running(Daemon& daemon, std::function<void()> on_failure)
+      : thread_([&daemon, on_failure = std::move(on_failure)](const std::stop_token& stop) {
+          const std::stop_callback on_stop(stop, [&] { daemon.stop(); });
+          try {
+            daemon.run();
+          } catch (const std::exception& error) {
+            log::error("{}", error.what());
+            on_failure();
+          }
+        }) {}
+
+private:
+  std::jthread thread_;
+};
+
+void describe(const worker::Machine& machine, bool no_gpu) {
+  Strings releases;
+  for (const worker::Toolkit& toolkit : machine.toolkits) {
+    add_unique(releases, release_of(toolkit.info.version).text());
+  }
+  print_note(formatted("toolkits: {}\n",
+                       releases.empty() ? "none found; name one with --toolkit DIR" : join(releases, ", ")));
+  if (!machine.gpus.gpus.empty()) {
+    print_note(formatted("GPUs: {}\n", join(machine.gpus.gpus, "; ", describe_gpu)));
+  } else if (!no_gpu) {
+    print_note(formatted("GPUs: none, because {}. With --no-gpu, the builds alone decide.\n",
+                         machine.gpus.why_none));
+  }
+}
+
+/// The server's data goes with this process, so what may be wanted later is saved first.
+void save_output(net::ApiClient& client, const RunView& run, const std::string& output) {
+  if (!output.empty()) {
+    save_run(client, run, output);
+    return;
+  }
+  std::optional<ScratchFolder> logs;
+  for (const JobView& job : run.jobs) {
+    if (job.state == JobState::failed && job.attempt) {
+      save_log(client, job,
+               logs ? logs->path() : logs.emplace(fs::temp_directory_path(), "gpumatrix-logs").path());
+    }
+  }
+  if (logs) {
+    print_note(formatted("the whole logs of the failed jobs are in {}\n", logs->keep().string()));
+  }
+}
+
+ExitCode run(const Options& options) {
+  log::set_level(log::Level::warning);
+  const server::Config config = server::load_config(options.config);
+  Submission submission(options.run);
+  options.result.prepare();
+  for (const std::string& folder : {options.work, options.output}) {
+    if (!folder.empty()) {
+      fs::create_directories(folder);
+    }
+  }
+  // Even with --no-gpu, because `archs: native` builds for this machine's GPUs.
+  const worker::Machine machine = worker::survey_machine(options.machine.toolkits.search(), true);
+  describe(machine, options.run.no_gpu);
+
+  Interrupts interrupts;
+  const ScratchFolder folder(options.work.empty() ? fs::temp_directory_path() : fs::path(options.work));
+  server::Server server({.data = folder.path() / "data",
+                         .listen = {.host = "127.0.0.1"},
+                         .config = config,
+                         .policy = {.closed_fleet = true}});
+  const net::Credentials credentials{
+      .server = server.address(), .token = server.tokens().create(server::Role::admin, "run", system_time())};
+  // With either daemon gone the run would never end, so it is broken off as by Ctrl-C, twice.
+  const auto break_off = [&] { interrupts.trigger_both(); };
+  const Running serving(server, break_off);
+  worker::Worker worker(credentials, options.machine.worker_options(folder.path() / "work"), machine);
+  worker.join();
+  const Running working(worker, break_off);
+
+  net::ApiClient client(credentials, interrupts.first());
+  const RunView result = follow_run(client, submission.send(client).id, interrupts, OnInterrupt::cancel_run);
+  save_output(client, result, options.output);
+  return print_run(client, result, options.result);
+}
+
+}  // namespace
+
+void add_run(Command program) {
+  Command command = program.add("run", "Build and test a matrix on this machine");
+  Options& options = command.runs(run);
+  options.run.declare(command);
+  options.result.declare(command);
+  options.machine.declare(command);
+  command.option("-o,--output", "DIR", &options.output, "Save every log and artifact here");
+  command.option("--work", "DIR", &options.work, "Where to build (default: the system's temporary folder)");
+  command.option("--config", "FILE", &options.config, "A server's config, for its named pools");
+}
+
+}  // namespace gpumatrix::cli

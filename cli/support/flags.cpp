@@ -1,0 +1,77 @@
+#include "cli/support/flags.hpp"
+
+#include <cstdlib>
+
+#include "core/text/encoding.hpp"
+#include "core/text/format.hpp"
+#include "worker/process/environment.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+constexpr std::size_t max_token_file_bytes = 4096;
+constexpr std::int64_t max_slots = 1024;
+/// Builds run compilers in parallel themselves.
+constexpr unsigned cores_per_build = 4;
+
+std::string read_token(const std::string& file) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment.
+  const char* variable = std::getenv("GPUMATRIX_TOKEN");
+  const std::string inherited = variable == nullptr ? "" : variable;
+  std::string token(trim(file.empty() ? inherited : decode_text(read_file(file, max_token_file_bytes))));
+  if (!token.empty() && !is_plain_name(token)) {
+    throw InputError((file.empty() ? "GPUMATRIX_TOKEN" : file) + " does not hold a token",
+                     "it must hold what 'gpumatrix token create' printed, and nothing else");
+  }
+  return token;
+}
+
+}  // namespace
+
+void ServerFlags::declare(Command& command) {
+  command.option("--server", "URL", &server,
+                 formatted("The server (default: GPUMATRIX_SERVER, or {})", default_address));
+  command.option("--token-file", "FILE", &token_file, "A file with the token (default: GPUMATRIX_TOKEN)");
+}
+
+net::Credentials ServerFlags::credentials() const {
+  const std::string address = server.empty() ? worker::own_variable("GPUMATRIX_SERVER") : server;
+  return {.server = net::parse_address(address.empty() ? default_address : address),
+          .token = read_token(token_file)};
+}
+
+void ToolkitFlags::declare(Command& command) {
+  command.option("--toolkit", "DIR", &folders, "A CUDA toolkit to use, before any that are found");
+  command.flag("--no-search", no_search, "Use only the toolkits given with --toolkit");
+}
+
+worker::ToolkitSearch ToolkitFlags::search() const {
+  return {.folders = {folders.begin(), folders.end()}, .usual_places = !no_search};
+}
+
+void MachineFlags::declare(Command& command) {
+  toolkits.declare(command);
+  command.option("--slots", "N", &slots,
+                 "Builds at once (default: one for every 4 cores); each GPU is a slot of its own");
+  command.option("--pass-env", "NAME", &passed_variables, "A variable of this environment that jobs get too");
+}
+
+worker::WorkerOptions MachineFlags::worker_options(const fs::path& work) const {
+  if (slots > max_slots) {
+    throw InputError(formatted("--slots can be at most {}", max_slots));
+  }
+  const unsigned by_cores = std::max(1U, std::thread::hardware_concurrency() / cores_per_build);
+  return {.work = work,
+          .slots = static_cast<int>(slots.value_or(by_cores)),
+          .passed_variables = passed_variables};
+}
+
+Duration parse_duration_flag(const std::string& flag, const std::string& text) {
+  if (const auto duration = parse_duration(text)) {
+    return *duration;
+  }
+  throw InputError(formatted("{} takes a length of time, not '{}'", flag, text),
+                   "write it with a unit, as 90s or 30m");
+}
+
+}  // namespace gpumatrix::cli

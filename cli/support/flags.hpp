@@ -1,0 +1,42 @@
+#pragma once
+
+#include "cli/support/command.hpp"
+#include "net/api_client.hpp"
+#include "worker/worker.hpp"
+
+// Flags that several commands share.
+
+namespace gpumatrix::cli {
+
+inline constexpr const char* default_address = "127.0.0.1:8470";
+
+struct ServerFlags {
+  std::string server;
+  std::string token_file;
+
+  void declare(Command& command);
+  /// Falls back on GPUMATRIX_SERVER and GPUMATRIX_TOKEN.
+  [[nodiscard]] net::Credentials credentials() const;
+};
+
+struct ToolkitFlags {
+  Strings folders;
+  bool no_search = false;
+
+  void declare(Command& command);
+  [[nodiscard]] worker::ToolkitSearch search() const;
+};
+
+struct MachineFlags {
+  ToolkitFlags toolkits;
+  std::optional<std::int64_t> slots;
+  Strings passed_variables;
+
+  void declare(Command& command);
+  [[nodiscard]] worker::WorkerOptions worker_options(const fs::path& work) const;
+};
+
+/// Throws InputError, naming the flag.
+Duration parse_duration_flag(const std::string& flag, const std::string& text);
+
+}  // namespace gpumatrix::cli

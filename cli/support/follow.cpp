@@ -1,0 +1,122 @@
+#include "cli/support/follow.hpp"
+
+#include "cli/support/progress.hpp"
+#include "cli/support/report.hpp"
+#include "core/protocol/junit.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+constexpr Duration longest_absence = std::chrono::minutes(10);
+constexpr int log_tail_bytes = 8192;
+
+void watch_events(net::ApiClient& client, RunId id, Progress& progress) {
+  ServerAbsence absence([&](const std::string& line) { progress.note(line); });
+  const auto watch = [&] {
+    std::string pending;
+    bool ended = false;
+    const auto on_data = [&](std::string_view bytes) {
+      absence.end();
+      std::size_t end = pending.size();
+      pending += bytes;
+      for (; (end = pending.find('\n', end)) != std::string::npos;
+           pending.erase(0, std::exchange(end, 0) + 1)) {
+        if (std::string_view line = std::string_view(pending).substr(0, end); consume_prefix(line, "data:")) {
+          const auto run = decode_json<RunView>(line);
+          progress.update(run);
+          ended = run.verdict.has_value();
+        }
+      }
+    };
+    client.send({.target = formatted("runs/{}/events", id), .on_data = on_data});
+    if (!ended) {
+      throw net::ConnectionError("the server broke off the run's events");
+    }
+  };
+  client.persist(watch, std::ref(absence));
+}
+
+ExitCode exit_code_for(std::optional<Verdict> verdict) {
+  if (verdict == Verdict::passed) {
+    return ExitCode::passed;
+  }
+  return verdict == Verdict::failed ? ExitCode::failed : ExitCode::incomplete;
+}
+
+}  // namespace
+
+void ResultFlags::declare(Command& command) {
+  command.flag("--json", json, "Print the run as JSON");
+  command.option("--junit", "FILE", &junit, "Write the run as JUnit XML too, one case a job");
+}
+
+void ResultFlags::prepare(bool will_have_result) const {
+  if (!junit.empty() && !will_have_result) {
+    throw InputError("--junit needs --wait");
+  }
+  try {
+    if (!junit.empty()) {
+      fs::create_directories(fs::absolute(junit).parent_path());
+      write_file(junit, "");
+    }
+  } catch (const std::system_error& error) {
+    throw InputError(error.what(), "give --junit a file that can be written");
+  }
+}
+
+RunView follow_run(net::ApiClient& client, RunId id, const Interrupts& interrupts, OnInterrupt on_interrupt) {
+  Progress progress;
+  try {
+    client.set_stop_token(interrupts.first());
+    // Someone may retry the run between its last event and our reading it.
+    for (;;) {
+      watch_events(client, id, progress);
+      if (auto run = client.get<RunView>(formatted("runs/{}", id)); run.verdict) {
+        client.set_stop_token(interrupts.second());
+        return run;
+      }
+    }
+  } catch (const net::Interrupted&) {
+    if (on_interrupt == OnInterrupt::stop_watching) {
+      throw;
+    }
+  }
+  progress.note(formatted("cancelling run {}", id));
+  client.set_stop_token(interrupts.second());
+  return client.receive<RunView>({.method = "POST", .target = formatted("runs/{}/cancel", id)});
+}
+
+ExitCode print_run(net::ApiClient& client, const RunView& run, const ResultFlags& flags) {
+  if (!flags.junit.empty()) {
+    write_file(flags.junit, junit_report(run));
+  }
+  const auto log_tail = [&](JobId job) {
+    return client.send({.target = formatted("jobs/{}/log?tail={}", job, log_tail_bytes)});
+  };
+  print_result(flags.json ? encode_json(run, JsonLayout::indented) + "\n" : render_report(run, log_tail));
+  return exit_code_for(run.verdict);
+}
+
+ExitCode after_start(net::ApiClient& client, const RunView& run, const Interrupts& interrupts, bool wait,
+                     const ResultFlags& flags) {
+  const auto open =
+      std::ranges::count(run.jobs, false, [](const JobView& job) { return has_ended(job.state); });
+  print_note(formatted("run {} has {} to do\n", run.id, count_of(static_cast<std::size_t>(open), "job")));
+  if (wait) {
+    return print_run(client, follow_run(client, run.id, interrupts, OnInterrupt::cancel_run), flags);
+  }
+  print_result((flags.json ? encode_json(run, JsonLayout::indented) : std::to_string(run.id)) + "\n");
+  return ExitCode::passed;
+}
+
+void ServerAbsence::operator()(const std::exception& error) {
+  if (!since_) {
+    since_ = system_time();
+    say_(formatted("{}; will keep trying for {}", error.what(), format_duration(longest_absence)));
+  } else if (system_time() - *since_ > longest_absence) {
+    throw net::ConnectionError(error.what());
+  }
+}
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,42 @@
+#include "cli/support/matrix_file.hpp"
+
+#include "core/matrix/yaml.hpp"
+#include "core/text/encoding.hpp"
+#include "core/text/format.hpp"
+#include "core/text/strings.hpp"
+
+namespace gpumatrix::cli {
+
+MatrixFile MatrixFile::read(const std::string& argument) {
+  fs::path path = argument;
+  if (std::error_code error; path.empty() || fs::is_directory(path, error)) {
+    path /= default_matrix_name;
+    if (const fs::path short_form = fs::path(path).replace_extension(".yml");
+        !fs::exists(path) && fs::exists(short_form)) {
+      path = short_form;
+    } else if (!fs::exists(path)) {
+      throw InputError("there is no " + path.string(),
+                       "name a matrix file, or write one with 'gpumatrix init'");
+    }
+  }
+  const std::string bytes = read_file(path, max_yaml_bytes);
+  try {
+    return {.path = path, .text = decode_text(bytes)};
+  } catch (const InputError& error) {
+    throw InputError(formatted("{}: {}", path.string(), error.what()), error.fix());
+  }
+}
+
+std::string MatrixFile::render(const std::vector<Finding>& findings) const {
+  return join(findings, "",
+              [&](const Finding& finding) { return render_finding(finding, path.string(), text); });
+}
+
+ExitCode exit_code_for(const std::vector<Finding>& findings) {
+  if (std::ranges::find(findings, syntax_code, &Finding::code) != findings.end()) {
+    return ExitCode::usage;
+  }
+  return count_errors(findings) > 0 ? ExitCode::failed : ExitCode::passed;
+}
+
+}  // namespace gpumatrix::cli

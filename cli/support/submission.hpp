@@ -1,0 +1,46 @@
+#pragma once
+
+#include "cli/support/command.hpp"
+#include "cli/support/matrix_file.hpp"
+#include "core/files/scratch.hpp"
+#include "net/api_client.hpp"
+
+namespace gpumatrix::cli {
+
+/// What `run` and `submit` both take.
+struct RunFlags {
+  std::string matrix;
+  std::string source;
+  std::string git;
+  std::string ref;
+  Strings tiers;
+  Strings only;
+  bool no_gpu = false;
+  bool no_cache = false;
+  bool force = false;
+
+  void declare(Command& command);
+};
+
+/// A matrix and a snapshot of its source, on their way to a server.
+class Submission {
+public:
+  /// With `stored`, the matrix is the server's, and none is read. Throws InputError.
+  explicit Submission(const RunFlags& flags, const std::optional<MatrixView>& stored = {});
+
+  /// Makes the run refer to a stored revision of its matrix.
+  void save_as(net::ApiClient& client, const std::string& name);
+  /// Prints the matrix's findings, also where the server refuses the run for them.
+  RunView send(net::ApiClient& client);
+
+private:
+  void read_matrix(const RunFlags& flags);
+  void upload_source(net::ApiClient& client, const Digest& digest) const;
+  [[nodiscard]] fs::path archive() const { return folder_.path() / "source.tar.zst"; }
+
+  ScratchFolder folder_;
+  MatrixFile matrix_;
+  RunRequest request_;
+};
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,84 @@
+#include "cli/commands.hpp"
+#include "cli/support/table.hpp"
+#include "core/text/format.hpp"
+#include "core/text/suggest.hpp"
+#include "server/store/store.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+struct Options {
+  std::string data;
+  std::string role;
+  std::string name;
+  std::string token;
+};
+
+/// Listing a mistyped folder must not make an empty one, and answer that it has no tokens.
+server::Database open_existing(const std::string& data) {
+  if (!fs::exists(server::database_path(data))) {
+    throw InputError(formatted("{} is not a server's data folder", data));
+  }
+  return server::Database(server::database_path(data));
+}
+
+ExitCode create(const Options& options) {
+  const auto role = enum_named<server::Role>(lower(options.role));
+  if (!role) {
+    throw InputError(formatted("'{}' is not a role", options.role),
+                     suggest(options.role, {"admin", "submit", "read", "worker"}));
+  }
+  server::make_data_folder(options.data);
+  server::Database database(server::database_path(options.data));
+  print_result(server::Tokens(database).create(*role, options.name, system_time()) + "\n");
+  return ExitCode::passed;
+}
+
+ExitCode list(const Options& options) {
+  server::Database database = open_existing(options.data);
+  std::vector<TableRow> rows;
+  for (const server::Token& token : server::Tokens(database).list()) {
+    rows.push_back(
+        plain_row({std::to_string(token.id), name_of(token.role), token.name, format_time(token.created_at),
+                   token.revoked_at ? format_time(*token.revoked_at) : ""}));
+  }
+  print_result(render_table({"id", "role", "name", "created", "revoked"}, rows));
+  return ExitCode::passed;
+}
+
+ExitCode revoke(const Options& options) {
+  server::Database database = open_existing(options.data);
+  server::Tokens tokens(database);
+  const auto by_secret = tokens.authenticate(options.token);
+  const server::TokenId id = by_secret ? by_secret->id : parse_natural(options.token).value_or(0);
+  if (!tokens.revoke(id, system_time())) {
+    throw InputError("there is no such token", "'gpumatrix token list' shows their ids");
+  }
+  print_result(formatted("token {} is revoked\n", id));
+  return ExitCode::passed;
+}
+
+Options& declare(Command& command, ExitCode (*action)(const Options&)) {
+  Options& options = command.runs(action);
+  command.required("--data", "DIR", &options.data, "The server's data folder; the server may be running");
+  return options;
+}
+
+}  // namespace
+
+void add_token(Command program) {
+  Command token = program.add("token", "Make, list and revoke a server's tokens");
+
+  Command creating = token.add("create", "Make a token, and print it alone; only its hash is stored");
+  Options& options = declare(creating, create);
+  creating.required("--role", "ROLE", &options.role, "admin, submit, read or worker");
+  creating.option("--name", "NAME", &options.name, "What it is for");
+
+  Command listing = token.add("list", "List the tokens");
+  declare(listing, list);
+
+  Command revoking = token.add("revoke", "Make a token useless from now on");
+  revoking.required("TOKEN", "", &declare(revoking, revoke).token, "Its id, or the token itself");
+}
+
+}  // namespace gpumatrix::cli

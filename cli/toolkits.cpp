@@ -1,0 +1,33 @@
+#include "cli/commands.hpp"
+#include "cli/support/flags.hpp"
+#include "cli/support/report.hpp"
+#include "cli/support/table.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+ExitCode toolkits(const ToolkitFlags& flags) {
+  std::vector<TableRow> rows;
+  for (const worker::Toolkit& toolkit : worker::find_toolkits(flags.search())) {
+    const ToolkitInfo& info = toolkit.info;
+    rows.push_back(
+        plain_row({release_of(info.version).text(), info.version.text(), info.nvprune ? "yes" : "no",
+                   info.compilers.empty() ? "none" : describe_compilers(info), info.path}));
+  }
+  if (rows.empty()) {
+    print_note("no CUDA toolkit was found; name one with --toolkit DIR\n");
+    return ExitCode::failed;
+  }
+  print_result(render_table({"CUDA", "nvcc", "nvprune", "host compilers", "path"}, rows));
+  return ExitCode::passed;
+}
+
+}  // namespace
+
+void add_toolkits(Command program) {
+  Command command = program.add(
+      "toolkits", "List the CUDA toolkits that a worker would find here; exit 1 if there is none");
+  command.runs(toolkits).declare(command);
+}
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,78 @@
+#include "cli/commands.hpp"
+#include "cli/support/flags.hpp"
+#include "cli/support/interrupts.hpp"
+#include "cli/support/report.hpp"
+#include "core/log/log.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+struct Options {
+  ServerFlags server;
+  MachineFlags machine;
+  std::string work;
+  std::string name = worker::host_name();
+  bool once = false;
+  bool no_gpu = false;
+};
+
+void describe(const worker::Machine& machine) {
+  for (const worker::Toolkit& toolkit : machine.toolkits) {
+    const ToolkitInfo& info = toolkit.info;
+    if (info.compilers.empty()) {
+      log::warning("CUDA {} in {} accepts no compiler here; install g++-{} or older", info.version.text(),
+                   info.path, toolkit.facts.compilers.newest_gcc);
+    } else {
+      log::info("CUDA {} in {}, with {}", info.version.text(), info.path, describe_compilers(info));
+    }
+  }
+  for (const Gpu& gpu : machine.gpus.gpus) {
+    log::info("{}: {}, {}", gpu.uuid, describe_gpu(gpu), format_size(gpu.memory_bytes));
+  }
+  if (machine.gpus.gpus.empty()) {
+    log::info("no GPU, because {}", machine.gpus.why_none);
+  }
+}
+
+ExitCode work(const Options& options) {
+  const net::Credentials credentials = options.server.credentials();
+  worker::WorkerOptions settings = options.machine.worker_options(options.work);
+  settings.name = options.name;
+  settings.once = options.once;
+  const worker::Machine machine = worker::survey_machine(options.machine.toolkits.search(), !options.no_gpu);
+  describe(machine);
+  if (machine.gpus.gpus.empty() && (machine.toolkits.empty() || settings.slots == 0)) {
+    log::warning("this worker can take no job: it has no GPU, and no {}",
+                 settings.slots == 0 ? "slot" : "CUDA toolkit");
+  }
+
+  const Interrupts interrupts;
+  worker::Worker worker(credentials, settings, machine);
+  const std::stop_callback on_first(interrupts.first(), [&] {
+    if (interrupts.latest_signal() == SIGTERM) {
+      log::info("finishing the running jobs; a second signal stops them");
+      worker.drain();
+    } else {
+      worker.stop();
+    }
+  });
+  const std::stop_callback on_second(interrupts.second(), [&] { worker.stop(); });
+  worker.run();
+  return ExitCode::passed;
+}
+
+}  // namespace
+
+void add_worker(Command program) {
+  Command command = program.add("worker", "Do a server's builds and tests on this machine");
+  Options& options = command.runs(work);
+  command.required("--work", "DIR", &options.work, "The folder to build and test in");
+  options.machine.declare(command);
+  command.option("--name", "NAME", &options.name,
+                 "How the server shows this worker (default: the host's name)");
+  command.flag("--once", options.once, "Leave after one job");
+  command.flag("--no-gpu", options.no_gpu, "Only build, and leave this machine's GPUs alone");
+  options.server.declare(command);
+}
+
+}  // namespace gpumatrix::cli

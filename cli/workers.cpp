@@ -1,0 +1,56 @@
+#include "cli/commands.hpp"
+#include "cli/support/flags.hpp"
+#include "cli/support/report.hpp"
+#include "cli/support/table.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+struct Options {
+  ServerFlags server;
+  bool json = false;
+};
+
+std::string describe_gpus(const std::vector<Gpu>& gpus) {
+  std::map<std::string, int> counts;
+  for (const Gpu& gpu : gpus) {
+    ++counts[describe_gpu(gpu)];
+  }
+  return join(counts, "; ", [](const auto& kind) { return formatted("{} x {}", kind.second, kind.first); });
+}
+
+ExitCode workers(const Options& options) {
+  net::ApiClient client(options.server.credentials());
+  auto fleet = client.list<WorkerView>("workers");
+  std::ranges::stable_sort(fleet, {}, &WorkerView::name);
+  if (options.json) {
+    print_result(encode_json(Page<WorkerView>{.items = fleet}, JsonLayout::indented) + "\n");
+    return ExitCode::passed;
+  }
+  std::vector<TableRow> rows;
+  rows.reserve(fleet.size());
+  for (const WorkerView& worker : fleet) {
+    rows.push_back(
+        plain_row({worker.name, name_of(worker.platform), std::to_string(worker.slots),
+                   join(worker.toolkits, " ",
+                        [](const ToolkitInfo& toolkit) { return release_of(toolkit.version).text(); }),
+                   describe_gpus(worker.gpus),
+                   join(worker.jobs, " ", [](JobId job) { return formatted("#{}", job); })}));
+  }
+  print_result(rows.empty()
+                   ? "no workers; start one with 'gpumatrix worker'\n"
+                   : render_table({"worker", "platform", "slots", "toolkits", "GPUs", "running"}, rows));
+  return ExitCode::passed;
+}
+
+}  // namespace
+
+void add_workers(Command program) {
+  Command command = program.add("workers", "List the workers, with their toolkits and GPUs");
+  Options& options = command.runs(workers);
+  command.flag("--json", options.json, "Print the list as JSON");
+  options.server.declare(command);
+}
+
+}  // namespace gpumatrix::cli
