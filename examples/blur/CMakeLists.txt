@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.20)
+project(blur LANGUAGES CXX CUDA)
+
+# Nothing here names an arch or a compiler: CMake takes them from CUDAARCHS, CUDACXX and CUDAHOSTCXX.
+set(CMAKE_CXX_STANDARD 14)
+set(CMAKE_CUDA_STANDARD 14)
+
+add_library(blur STATIC blur.cu)
+
+add_executable(selftest selftest.cpp)
+target_link_libraries(selftest PRIVATE blur)

@@ -1,0 +1,23 @@
+version: 1
+project: random
+
+archs: 8.0 9.0
+pools: [hopper]
+
+# The static cuRAND holds code for every GPU, and all of it would end up in the program. The build links a
+# copy that holds only these archs.
+prune:
+  - libraries: [libcurand_static.a]
+    keep: [sm_80, sm_90]
+
+build:
+  run: cmake -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build
+  artifacts: [build/selftest]
+  timeout: 10m
+
+test:
+  run: build/selftest
+  timeout: 2m
+
+matrix:
+  - cuda: [11.8, 12.8, 13.0]
