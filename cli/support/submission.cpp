@@ -3,6 +3,7 @@
 #include "cli/support/snapshot.hpp"
 #include "cli/support/terminal.hpp"
 #include "core/files/tar.hpp"
+#include "core/text/format.hpp"
 #include "worker/process/git.hpp"
 
 namespace gpumatrix::cli {
@@ -64,6 +65,10 @@ void Submission::read_matrix(const RunFlags& flags) {
     matrix_ = {.path = default_matrix_name, .text = MatrixFile::read(checkout).text};
   } else {
     matrix_ = MatrixFile::read(flags.matrix);
+    if (fs::exists(checkout)) {
+      print_note(
+          formatted("the repository has no {}, so this uses the one in this folder\n", default_matrix_name));
+    }
   }
   request_.matrix = matrix_.text;
 }

@@ -64,6 +64,13 @@ void extract_content(archive* reader, const fs::path& path) {
   }
 }
 
+/// Whether a file is the output of an earlier build.
+bool looks_built(const fs::path& path) {
+  const std::string start = File::open(path).read(8);
+  return start.starts_with("\177ELF") || start == "!<arch>\n" || path.extension() == ".ptx" ||
+         path.extension() == ".fatbin";
+}
+
 void extract_member(archive* reader, archive_entry* entry, const fs::path& folder, fs::file_time_type stamp) {
   const char* raw_name = archive_entry_pathname(entry);
   const std::string name = raw_name == nullptr ? "" : raw_name;
@@ -86,7 +93,7 @@ void extract_member(archive* reader, archive_entry* entry, const fs::path& folde
     if ((archive_entry_perm(entry) & 0100U) != 0) {
       make_executable(path);
     }
-    fs::last_write_time(path, stamp);
+    fs::last_write_time(path, looks_built(path) ? stamp - std::chrono::hours(24) : stamp);
   } else {
     throw InputError(formatted("'{}' in the source archive is not a file, folder or link", name));
   }

@@ -9,7 +9,8 @@ namespace gpumatrix {
 /// executable bit go in, so the same tree always gives the same bytes.
 void pack_tree(const fs::path& root, Strings paths, const fs::path& archive_path);
 
-/// Unpacks a tar (plain, gzip, bzip2, xz or zstd) into `folder`. All files get one modification time.
+/// Unpacks a tar (plain, gzip, bzip2, xz or zstd) into `folder`. All files get one modification time, but
+/// objects and programs an earlier one, so that `make` never takes another toolkit's output for up to date.
 /// Throws InputError for a broken archive, or one that reaches outside the folder.
 void unpack_tree(const fs::path& archive_path, const fs::path& folder);
 

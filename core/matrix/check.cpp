@@ -26,10 +26,27 @@ struct Reporter {
   }
 };
 
+/// `env` must not set what the entry's own keys set, or one of the two would lose in silence.
+void check_env(const Reporter& report, const Environment& env, const Variables& vars, int line) {
+  Strings taken;
+  std::ranges::transform(vars, std::back_inserter(taken), var_environment_name, &Variable::name);
+  if (report.entry.archs.mode != ArchList::Mode::project) {
+    taken.insert(taken.end(), {"CUDAARCHS", "NVCC_GENCODE", "TORCH_CUDA_ARCH_LIST"});
+  }
+  for (const std::string& name : taken) {
+    if (env.contains(name)) {
+      report.error("invalid_value", line,
+                   formatted("'env' sets {}, which comes from 'archs' or 'vars'", name),
+                   "set it there alone");
+    }
+  }
+}
+
 void check_tests(const Reporter& report) {
   const Entry& entry = report.entry;
   Strings names;
   for (const Test& test : entry.tests) {
+    check_env(report, test.env, test.vars, report.entry.env == test.env ? entry.line_of("env") : test.line);
     if (trim(test.script.run).empty()) {
       report.error("missing_key", test.line, "this test has nothing to run",
                    "add 'run: COMMAND', or write 'test: null' for an entry that only builds");
@@ -153,6 +170,7 @@ void check_completeness(const std::vector<Entry>& entries, Findings& findings) {
                      "list them under 'build: {artifacts: [...]}'");
       }
     }
+    check_env(report, entry.env, entry.axes.vars, entry.line_of("env"));
     check_tests(report);
   }
 }

@@ -64,7 +64,7 @@ Test var_test(const std::string& name, const Node& value) {
 
 }  // namespace
 
-Condition::Condition(const Node& map, const Strings& var_names, Findings& findings) {
+Condition::Condition(const Node& map, const Strings& var_names, Findings& findings) : line_(map.line) {
   std::vector<Key> var_keys;
   for (const std::string& name : var_names) {
     var_keys.push_back({name, [&](const Node& values) {
@@ -99,9 +99,11 @@ void Condition::add_clause(const Node& values, const std::function<Test(const No
 }
 
 bool Condition::holds_for(const Axes& axes) const {
-  return std::ranges::all_of(clauses_, [&](const std::vector<Test>& clause) {
+  const bool holds = std::ranges::all_of(clauses_, [&](const std::vector<Test>& clause) {
     return std::ranges::any_of(clause, [&](const Test& test) { return test(axes); });
   });
+  has_held_ = has_held_ || holds;
+  return holds;
 }
 
 }  // namespace gpumatrix

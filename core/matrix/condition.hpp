@@ -15,6 +15,9 @@ public:
   Condition(const Node& map, const Strings& var_names, Findings& findings);
 
   [[nodiscard]] bool holds_for(const Axes& axes) const;
+  /// Whether holds_for has ever said yes. A condition that never holds is most often a typing mistake.
+  [[nodiscard]] bool has_held() const { return has_held_; }
+  [[nodiscard]] int line() const { return line_; }
 
 private:
   using Test = std::function<bool(const Axes&)>;
@@ -22,6 +25,8 @@ private:
   void add_clause(const Node& values, const std::function<Test(const Node&)>& make_test);
 
   std::vector<std::vector<Test>> clauses_;
+  int line_;
+  mutable bool has_held_ = false;
 };
 
 }  // namespace gpumatrix

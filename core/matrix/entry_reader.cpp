@@ -16,7 +16,7 @@ void require_variable_name(const std::string& name, int line) {
                        "use letters, digits and '_'");
   }
   // With these changed, a job would not run on the toolkit or the GPU that its result names.
-  const Strings reserved{"CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDACXX", "CUDAHOSTCXX"};
+  const Strings reserved{"CUDA_VISIBLE_DEVICES", "CUDA_HOME", "CUDA_PATH", "CUDACXX", "CUDAHOSTCXX"};
   if (contains(reserved, name) || name.starts_with("GPUMATRIX_")) {
     throw InvalidValue(line, formatted("gpumatrix sets {} itself", name),
                        "choose the toolkit, compiler and GPUs with 'cuda', 'compiler' and 'pools'");
@@ -29,6 +29,13 @@ Strings read_secrets(const Node& node) {
     require_variable_name(name, node.line);
   }
   return names;
+}
+
+std::string read_script(const Node& node) {
+  Strings commands = as_texts(node);
+  std::erase_if(commands, [](const std::string& command) { return trim(command).empty(); });
+  // Even with -e, bash goes on after `a && b` where `a` has failed.
+  return join(commands, "\n(exit $?)\n");
 }
 
 Compression read_compression(const Node& node) {
@@ -157,7 +164,7 @@ private:
       words = node.find("from");
     }
     if (words != nullptr) {
-      request.words = join(as_texts(*words), ",");
+      request.words = join(as_texts(*words), " ");
       entry.archs = resolve(request, words->line);
     } else if (is_whole_entry()) {
       throw InvalidValue(node.line, "this wish list has no 'from'", "add one, as 'from: [7.0, 9.0]'",
@@ -189,7 +196,7 @@ private:
 
   static std::vector<Key> script_keys(Script& script) {
     return {
-        {"run", [&](const Node& value) { script.run = join(as_texts(value), "\n"); }},
+        {"run", [&](const Node& value) { script.run = read_script(value); }},
         {"timeout", [&](const Node& value) { script.timeout = as_duration(value); }},
     };
   }
@@ -201,7 +208,7 @@ private:
   }
 
   void read_keep(const Node& node, PruneRule& rule) const {
-    const std::string words = join(as_texts(node), ",");
+    const std::string words = join(as_texts(node), " ");
     if (equal_ignoring_case(words, "auto") || equal_ignoring_case(words, "all")) {
       rule.keep = equal_ignoring_case(words, "all") ? Keep::all : Keep::promised;
       return;
@@ -278,6 +285,10 @@ private:
   }
 
   std::vector<Test> read_tests(const Node& node, const Node& entry_map) {
+    if (items_of(node).empty()) {
+      throw InvalidValue(node.line, "the list of tests is empty",
+                         "write 'test: null' for an entry that only builds");
+    }
     std::vector<Test> tests;
     for (const Node* item : items_of(node)) {
       findings_.guard(item->line, [&] { tests.push_back(read_test(*item, entry_map)); });

@@ -113,6 +113,16 @@ private:
   Layers layers_;
 };
 
+void warn_if_unused(const Condition& condition, std::string_view what, Findings& findings) {
+  if (!condition.has_held()) {
+    findings.add({.severity = Severity::warning,
+                  .code = "unused_rule",
+                  .line = condition.line(),
+                  .message = formatted("this {} matches no entry", what),
+                  .fix = "mend its condition, or remove it"});
+  }
+}
+
 std::vector<Entry> expand(const Layers& layers, std::span<const Pool> named_pools, Findings& findings) {
   std::vector<Entry> entries;
   std::size_t expanded = 0;
@@ -120,7 +130,7 @@ std::vector<Entry> expand(const Layers& layers, std::span<const Pool> named_pool
     for (const RowEntry& candidate : expand_row(layers.defaults, layers.rules, row)) {
       require_entry_count(++expanded, row->line);
       const auto excludes_it = [&](const Condition& exclude) { return exclude.holds_for(candidate.axes); };
-      if (std::ranges::none_of(layers.excludes, excludes_it)) {
+      if (std::ranges::count_if(layers.excludes, excludes_it) == 0) {
         entries.push_back(read_entry(*candidate.merged, candidate.axes, named_pools, findings));
         entries.back().line = row->line;
       }
@@ -129,6 +139,12 @@ std::vector<Entry> expand(const Layers& layers, std::span<const Pool> named_pool
   if (entries.empty()) {
     throw InvalidValue(0, expanded == 0 ? "the matrix has no rows" : "'exclude' leaves no entry",
                        "list rows under 'matrix', as '- cuda: 12.4'", "no_entries");
+  }
+  for (const Rule& rule : layers.rules) {
+    warn_if_unused(rule.when, "rule", findings);
+  }
+  for (const Condition& exclude : layers.excludes) {
+    warn_if_unused(exclude, "exclude", findings);
   }
   return entries;
 }

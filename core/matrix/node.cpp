@@ -5,8 +5,14 @@
 namespace gpumatrix {
 namespace {
 
-/// Keys are names, and match in any letter case, except those of `env`: there `path` is not `PATH`.
-NodePtr overlay_keys(const NodePtr& base, const NodePtr& over, bool exact_case) {
+struct Merging {
+  /// Keys are names, and match in any letter case, except those of `env`: there `path` is not `PATH`.
+  bool exact_case = false;
+  /// A test is later laid over its entry, so a null that has removed nothing yet still has work to do.
+  bool keep_unused_nulls = false;
+};
+
+NodePtr overlay_keys(const NodePtr& base, const NodePtr& over, Merging merging) {
   if (!over->is_map()) {
     return over;
   }
@@ -16,12 +22,14 @@ NodePtr overlay_keys(const NodePtr& base, const NodePtr& over, bool exact_case) 
   }
   for (const Field& field : over->fields) {
     const auto old = std::ranges::find_if(merged->fields, [&](const Field& other) {
-      return exact_case ? other.key == field.key : equal_ignoring_case(other.key, field.key);
+      return merging.exact_case ? other.key == field.key : equal_ignoring_case(other.key, field.key);
     });
     const bool existed = old != merged->fields.end();
-    const NodePtr value =
-        overlay_keys(existed ? old->value : nullptr, field.value, equal_ignoring_case(field.key, "env"));
-    if (!value->is_null()) {
+    const NodePtr value = overlay_keys(
+        existed ? old->value : nullptr, field.value,
+        {.exact_case = equal_ignoring_case(field.key, "env"),
+         .keep_unused_nulls = merging.keep_unused_nulls || equal_ignoring_case(field.key, "test")});
+    if (!value->is_null() || (merging.keep_unused_nulls && (!existed || old->value->is_null()))) {
       (existed ? *old : merged->fields.emplace_back()) = {
           .key = field.key, .line = field.line, .value = value};
     } else if (existed) {
@@ -52,7 +60,7 @@ const Node* Node::find(std::string_view key) const {
 }
 
 NodePtr overlay(const NodePtr& base, const NodePtr& over) {
-  return overlay_keys(base, over, false);
+  return overlay_keys(base, over, {});
 }
 
 NodePtr only_keys(const Node& map, std::initializer_list<std::string_view> keys) {

@@ -8,25 +8,27 @@
 namespace gpumatrix {
 namespace {
 
-Strings all_tiers(const Matrix& matrix) {
-  Strings tiers;
-  const auto add = [&](const Strings& more) {
-    std::ranges::for_each(more, [&](auto& tier) { add_unique(tiers, tier); });
-  };
-  for (const Entry& entry : matrix.entries) {
-    add(entry.tiers);
-    for (const Test& test : entry.tests) {
-      add(test.tiers);
-      std::ranges::for_each(test.pools, add, &Pool::tiers);
-    }
-  }
-  return tiers;
-}
-
 bool is_selected(const Strings& tiers, const Selection& selection) {
   return tiers.empty() || std::ranges::any_of(selection.tiers, [&](const std::string& tier) {
            return contains(tiers, lower(tier));
          });
+}
+
+/// The tiers of entries, and those of the tests and pools that the selection reaches.
+Strings reachable_tiers(const Matrix& matrix, const Selection& selection) {
+  Strings tiers;
+  const auto reach = [&](const Strings& more) {
+    std::ranges::for_each(more, [&](const std::string& tier) { add_unique(tiers, tier); });
+    return is_selected(more, selection);
+  };
+  for (const Entry& entry : matrix.entries) {
+    for (const Test& test : reach(entry.tiers) ? std::span(entry.tests) : std::span<const Test>()) {
+      if (reach(test.tiers)) {
+        std::ranges::for_each(test.pools, reach, &Pool::tiers);
+      }
+    }
+  }
+  return tiers;
 }
 
 bool is_named_by(const std::string& glob, const Entry& entry) {
@@ -34,10 +36,10 @@ bool is_named_by(const std::string& glob, const Entry& entry) {
 }
 
 std::vector<const Entry*> select_entries(const Matrix& matrix, const Selection& selection) {
-  const Strings tiers = all_tiers(matrix);
+  const Strings tiers = reachable_tiers(matrix, selection);
   for (const std::string& tier : selection.tiers) {
     if (!contains(tiers, lower(tier))) {
-      throw InputError(formatted("nothing in the matrix is in the tier '{}'", tier), suggest(tier, tiers));
+      throw InputError(formatted("the tier '{}' adds nothing to this run", tier), suggest(tier, tiers));
     }
   }
   std::vector<const Entry*> entries;
@@ -107,6 +109,24 @@ void add_cells(std::vector<JobSpec>& jobs, const Entry& entry, const Test& test,
   }
 }
 
+void add_test(std::vector<JobSpec>& jobs, const Entry& entry, const Test& test, const Selection& selection) {
+  const std::size_t before = jobs.size();
+  for (const Pool& pool : test.pools) {
+    if (is_selected(pool.tiers, selection)) {
+      add_cells(jobs, entry, test, pool);
+    }
+  }
+  const auto cells = std::span(jobs).subspan(before);
+  const auto can_rehearse = [&](const Pool& pool) { return !jit_capabilities(entry, pool).empty(); };
+  const bool jit_is_lost = test.force_jit && std::ranges::any_of(test.pools, can_rehearse) &&
+                           std::ranges::none_of(cells, [](const JobSpec& job) { return job.cell.force_jit; });
+  if (cells.empty() || jit_is_lost) {
+    throw InputError(formatted("the test on line {} of {} has no pool {}in the chosen tiers", test.line,
+                               entry.id, cells.empty() ? "" : "for 'force_jit' "),
+                     "choose its pools' tier too, or put the test itself in that tier");
+  }
+}
+
 }  // namespace
 
 std::vector<JobSpec> plan_run(const Matrix& matrix, const Selection& selection) {
@@ -114,10 +134,8 @@ std::vector<JobSpec> plan_run(const Matrix& matrix, const Selection& selection) 
   for (const Entry* entry : select_entries(matrix, selection)) {
     jobs.push_back(build_spec(*entry));
     for (const Test& test : entry->tests) {
-      for (const Pool& pool : test.pools) {
-        if (!selection.no_gpu && is_selected(test.tiers, selection) && is_selected(pool.tiers, selection)) {
-          add_cells(jobs, *entry, test, pool);
-        }
+      if (!selection.no_gpu && is_selected(test.tiers, selection)) {
+        add_test(jobs, *entry, test, selection);
       }
       if (jobs.size() > max_jobs) {
         throw InputError(formatted("the run would have more than {} jobs", max_jobs),

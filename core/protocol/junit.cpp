@@ -36,12 +36,15 @@ std::string test_case(const JobView& job) {
   const std::string head =
       formatted(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", escaped(entry),
                 escaped(job.title()), std::chrono::duration<double>(time).count());
-  const std::string element = element_for(job);
-  if (element.empty()) {
-    return head + "/>\n";
+  std::string body;
+  if (const std::string element = element_for(job); !element.empty()) {
+    body += formatted("      <{0} message=\"{1}\">{1}</{0}>\n", element,
+                      escaped(name_of(job.state) + ": " + job.detail));
   }
-  return formatted("{0}>\n      <{1} message=\"{2}\">{2}</{1}>\n    </testcase>\n", head, element,
-                   escaped(name_of(job.state) + ": " + job.detail));
+  if (job.attempt && !job.attempt->warnings.empty()) {
+    body += formatted("      <system-err>{}</system-err>\n", escaped(join(job.attempt->warnings, "\n")));
+  }
+  return body.empty() ? head + "/>\n" : formatted("{}>\n{}    </testcase>\n", head, body);
 }
 
 }  // namespace

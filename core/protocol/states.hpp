@@ -29,6 +29,7 @@ inline constexpr const char* signal = "signal";
 inline constexpr const char* timeout = "timeout";
 inline constexpr const char* artifacts = "artifacts";
 inline constexpr const char* prune = "prune";
+inline constexpr const char* no_tests = "no_tests";
 // errored
 inline constexpr const char* source = "source";
 inline constexpr const char* worker_error = "worker_error";

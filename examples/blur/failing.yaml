@@ -5,7 +5,7 @@ project: blur
 
 cuda: 12.4
 pools: [hopper]
-queue_timeout: 20s
+queue_timeout: 1m
 
 build:
   run: cmake -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build

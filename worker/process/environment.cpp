@@ -34,6 +34,11 @@ std::vector<fs::path> search_path() {
   return folders;
 }
 
+void prepend_folder(Environment& environment, const std::string& name, const fs::path& folder) {
+  std::string& value = environment[name];
+  value = folder.string() + (value.empty() ? "" : ":") + value;
+}
+
 bool is_program(const fs::path& path) {
   std::error_code error;
   return fs::is_regular_file(path, error) && ::access(path.c_str(), X_OK) == 0;

@@ -14,6 +14,9 @@ std::string own_variable(const std::string& name);
 /// The folders of this process's PATH.
 std::vector<fs::path> search_path();
 
+/// Puts `folder` first in a variable such as PATH.
+void prepend_folder(Environment& environment, const std::string& name, const fs::path& folder);
+
 bool is_program(const fs::path& path);
 /// Looks `name` up on this process's PATH.
 std::optional<fs::path> find_program(const std::string& name);

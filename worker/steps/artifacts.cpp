@@ -96,6 +96,22 @@ std::optional<std::string> PrebuiltArtifacts::first_unwritten() const {
   return std::nullopt;
 }
 
+std::optional<std::string> first_to_load_toolkit_libraries(const std::vector<Artifact>& artifacts,
+                                                           const fs::path& folder) {
+  for (const Artifact& artifact : artifacts) {
+    // The names of the libraries that an ELF file needs are near its start.
+    const fs::path path = folder / artifact.path;
+    const std::string start = fs::is_regular_file(path) ? File::open(path).read() : "";
+    for (const char* name :
+         {"cudart", "cublas", "cufft", "curand", "cusolver", "cusparse", "nppc", "nvjpeg", "nvrtc"}) {
+      if (start.starts_with("\177ELF") && start.contains(formatted("lib{}.so.", name))) {
+        return artifact.path;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<Artifact> upload_artifacts(const Strings& paths, const fs::path& folder, AttemptLink& link) {
   std::vector<Artifact> artifacts;
   std::set<std::string> uploaded;

@@ -20,6 +20,10 @@ private:
   std::map<std::string, fs::file_time_type> written_at_;
 };
 
+/// The first of these files that names one of a toolkit's shared libraries, as a program that loads it does.
+std::optional<std::string> first_to_load_toolkit_libraries(const std::vector<Artifact>& artifacts,
+                                                           const fs::path& folder);
+
 /// Uploads the files. A link is uploaded as the file that it leads to.
 std::vector<Artifact> upload_artifacts(const Strings& paths, const fs::path& folder, AttemptLink& link);
 

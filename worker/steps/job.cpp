@@ -35,6 +35,9 @@ public:
     } catch (const JobEnded& ended) {
       static_cast<Status&>(result_) = ended.status();
     }
+    // A build's RUNPATH points here, and its cells must not find what they would miss on another machine.
+    std::error_code absent;
+    fs::rename(source_, folder_ / "ended", absent);
     // A step that was cut short may look like a failure, and must not be reported as one.
     require_not_stopped();
     return result_;
@@ -63,17 +66,19 @@ private:
     const Toolkit& toolkit = workshop_.toolkits.at(choice->toolkit);
     result_.nvcc = toolkit.info.version.text();
     const auto& compilers = toolkit.info.compilers;
+    const auto suits_cell = [&](const HostCompiler& host) {
+      return host.platform == this_platform && (!spec_.compiler || spec_.compiler->matches(host.compiler));
+    };
     if (spec_.kind == JobKind::build) {
       host_ = &compilers.at(choice->compiler);
       result_.host_compiler = host_->compiler.text();
-    } else if (const auto native = std::ranges::find(compilers, this_platform, &HostCompiler::platform);
-               native != compilers.end()) {
-      host_ = &*native;
+    } else if (const auto same = std::ranges::find_if(compilers, suits_cell); same != compilers.end()) {
+      host_ = &*same;
     }
     view_ = std::make_unique<ToolkitView>(toolkit, host_, spec_, folder_ / "cuda");
   }
 
-  /// Sets the result from how the script ends, and returns an excerpt of its output if it failed.
+  /// Sets the result from how the script ends, and returns an excerpt of its output.
   std::string run_script() {
     const ToolkitFacts facts = view_ && !spec_.cell.cuda ? view_->toolkit().facts : toolkit_facts(spec_.cuda);
     targets_ = job_targets(spec_, facts, workshop_.info.gpus);
@@ -87,6 +92,7 @@ private:
     if (view_) {
       view_->apply_to(command.environment);
     }
+    add_library_folders(command.environment, assignment_.inputs, source_);
     LogStream log(workshop_.credentials, assignment_.attempt, folder_ / "log", stop_);
     {
       const GpuLocks::Hold hold(workshop_.gpu_locks, assignment_.gpus, stop_);
@@ -96,16 +102,20 @@ private:
     }
     require_not_stopped();
     log.finish();
-    return result_.state == JobState::passed ? std::string() : log.excerpt();
+    return log.excerpt();
   }
 
   void test() {
     for (const Artifact& artifact : assignment_.inputs) {
       link_.download(artifact, source_);
     }
-    const std::string output = run_script();
-    if (result_.state == JobState::failed) {
-      explain_failed_cell(result_, output, assignment_, targets_);
+    judge_cell_output(result_, run_script(), assignment_, targets_);
+    if (const auto user =
+            view_ ? std::nullopt : first_to_load_toolkit_libraries(assignment_.inputs, source_)) {
+      result_.warnings.push_back(
+          formatted("'{}' loads CUDA's shared libraries, and this machine has no CUDA {}; to test with that "
+                    "very runtime, name it in the test's 'cuda'",
+                    *user, spec_.cuda.text()));
     }
   }
 
@@ -122,6 +132,7 @@ private:
       }
       return;
     }
+    record_tools_used();
     if (pruned_libraries.surely_unread()) {
       result_.warnings.emplace_back(
           "the build read none of the pruned libraries; if it links them, have it find "
@@ -134,6 +145,19 @@ private:
     }
     prune(PruneScope::artifacts, source_, artifacts);
     result_.artifacts = upload_artifacts(artifacts, source_, link_);
+  }
+
+  /// Many Makefiles name /usr/local/cuda, and then the entry's toolkit has built nothing.
+  void record_tools_used() {
+    const Strings compilers = view_->compilers_used();
+    if (compilers.empty()) {
+      result_.nvcc.clear();
+      result_.warnings.emplace_back(
+          "the build never ran the entry's nvcc; have it take nvcc from PATH, CUDACXX or CUDA_HOME");
+    }
+    if (compilers != Strings{host_->path}) {
+      result_.host_compiler = join(compilers, ", ");
+    }
   }
 
   [[nodiscard]] Strings library_names() const {

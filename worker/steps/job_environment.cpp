@@ -1,6 +1,7 @@
 #include "worker/steps/job_environment.hpp"
 
 #include "core/cuda/arch_flags.hpp"
+#include "core/text/glob.hpp"
 #include "worker/process/environment.hpp"
 
 namespace gpumatrix::worker {
@@ -45,6 +46,7 @@ Environment job_environment(Environment inherited, const Assignment& assignment,
   const JobSpec& spec = assignment.spec;
   Environment environment = std::move(inherited);
   environment["CI"] = "true";
+  environment["CTEST_NO_TESTS_ACTION"] = "error";
   environment["TMPDIR"] = scratch;
   // Code that an earlier job had compiled from the same PTX could hide a driver that cannot.
   environment["CUDA_CACHE_PATH"] = scratch / "jit-cache";
@@ -72,6 +74,19 @@ Environment job_environment(Environment inherited, const Assignment& assignment,
     environment["CUDA_FORCE_PTX_JIT"] = "1";
   }
   return environment;
+}
+
+void add_library_folders(Environment& environment, const std::vector<Artifact>& artifacts,
+                         const fs::path& source) {
+  std::vector<fs::path> folders;
+  for (const Artifact& artifact : artifacts) {
+    if (const fs::path path = source / artifact.path; glob_matches("lib*.so*", path.filename())) {
+      add_unique(folders, path.parent_path());
+    }
+  }
+  for (const fs::path& folder : folders) {
+    prepend_folder(environment, "LD_LIBRARY_PATH", folder);
+  }
 }
 
 }  // namespace gpumatrix::worker

@@ -17,4 +17,8 @@ Targets job_targets(const JobSpec& spec, const ToolkitFacts& facts, const std::v
 Environment job_environment(Environment inherited, const Assignment& assignment, const ToolkitFacts& facts,
                             const Targets& targets, const fs::path& scratch);
 
+/// Lets a cell find its build's shared libraries: the RUNPATH that CMake gave it is the builder's folder.
+void add_library_folders(Environment& environment, const std::vector<Artifact>& artifacts,
+                         const fs::path& source);
+
 }  // namespace gpumatrix::worker

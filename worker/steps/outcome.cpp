@@ -40,8 +40,17 @@ void record_exit(AttemptResult& result, const Exit& exit, const Script& script) 
   result.signal = exit.signal;
 }
 
-void explain_failed_cell(AttemptResult& result, std::string_view output, const Assignment& assignment,
-                         const Targets& targets) {
+void judge_cell_output(AttemptResult& result, std::string_view output, const Assignment& assignment,
+                       const Targets& targets) {
+  if (result.state == JobState::passed) {
+    // Before CMake 3.26, nothing in the environment can make ctest count this as an error.
+    if (output.contains("No tests were found!!!")) {
+      static_cast<Status&>(result) = {.state = JobState::failed,
+                                      .reason = reason::no_tests,
+                                      .detail = "ctest found no tests; run the test programs themselves"};
+    }
+    return;
+  }
   const JobSpec& spec = assignment.spec;
   result.cuda_error = find_cuda_error(output);
   if (result.cuda_error && !assignment.gpus.empty()) {

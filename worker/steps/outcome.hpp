@@ -10,9 +10,10 @@ namespace gpumatrix::worker {
 /// Only exit code 0 within the time limit is a pass.
 void record_exit(AttemptResult& result, const Exit& exit, const Script& script);
 
-/// Adds the cause to a failed cell's result, where its output shows one that we can explain.
-void explain_failed_cell(AttemptResult& result, std::string_view output, const Assignment& assignment,
-                         const Targets& targets);
+/// Adds the cause to a failed cell's result, where its output shows one that we can explain, and fails a
+/// cell whose output shows that it ran no test.
+void judge_cell_output(AttemptResult& result, std::string_view output, const Assignment& assignment,
+                       const Targets& targets);
 
 /// Whether a cross build's output shows that it tried to link against our own platform's libraries.
 bool shows_missing_cross_libraries(std::string_view output);

@@ -73,8 +73,12 @@ std::vector<HostCompiler> find_compilers(const std::vector<fs::path>& folders) {
   }
   std::vector<HostCompiler> compilers;
   for (auto& answer : answers) {
-    if (auto compiler = answer.get()) {
-      compilers.push_back(*std::move(compiler));
+    const auto found = answer.get();
+    const auto is_twin = [&](const HostCompiler& host) {
+      return host.compiler == found->compiler && host.platform == found->platform;
+    };
+    if (found && std::ranges::none_of(compilers, is_twin)) {
+      compilers.push_back(*found);
     }
   }
   std::ranges::stable_sort(compilers, {}, [](const HostCompiler& host) {

@@ -7,16 +7,27 @@
 namespace gpumatrix::worker {
 namespace {
 
+/// A line for each run of the view's nvcc, with its host compiler.
+constexpr const char* uses_file = ".nvcc-uses";
+constexpr std::size_t max_uses_bytes = 100'000'000;
+
+/// Moves a -ccbin from the arguments into $host.
+constexpr const char* take_own_ccbin = R"(host= next=
+for argument do
+  shift
+  case $next$argument in
+    -ccbin | --compiler-bindir) next=-ccbin= ;;
+    -ccbin=* | --compiler-bindir=*) host=$next$argument; host=${host#*=} next= ;;
+    *) set -- "$@" "$argument" ;;
+  esac
+done
+)";
+
 /// Links `target` into `folder`, unless that has something of its name already.
 void link_into(const fs::path& folder, const fs::path& target) {
   if (const fs::path link = folder / target.filename(); !fs::exists(fs::symlink_status(link))) {
     fs::create_symlink(target, link);
   }
-}
-
-void prepend(Environment& environment, const std::string& name, const fs::path& folder) {
-  std::string& value = environment[name];
-  value = folder.string() + (value.empty() ? "" : ":") + value;
 }
 
 Strings compression_flags(std::optional<Compression> mode, const ToolkitFacts& facts) {
@@ -60,16 +71,16 @@ void ToolkitView::write_nvcc(const JobSpec& spec) const {
     // nvcc appends its own library folders to this, and CMake learns them all from nvcc.
     script += formatted("export LIBRARIES={}\n", shell_quoted(formatted("\"-L{}\"", libraries().string())));
   }
-  if (host_ != nullptr) {
-    script += formatted(R"(case " $*" in
-  *" -ccbin"* | *" --compiler-bindir"*) ;;
-  *) set -- -ccbin {} "$@" ;;
-esac
+  script += take_own_ccbin;
+  // A project's own choice, such as mpicxx, stands unless the entry itself depends on the compiler.
+  const std::string ours = host_ == nullptr ? "g++" : shell_quoted(host_->path);
+  script += formatted(R"({}host={}
+echo "$host" >>{}
 )",
-                        shell_quoted(host_->path));
-  }
+                      spec.compiler || !runs_programs_ ? "" : R"([ -n "$host" ] || )", ours,
+                      shell_quoted((folder_ / uses_file).string()));
   write_file(folder_ / "bin" / "nvcc",
-             script + formatted("exec {} \"$@\"\n", join(command, " ", shell_quoted)));
+             script + formatted("exec {} -ccbin \"$host\" \"$@\"\n", join(command, " ", shell_quoted)));
   make_executable(folder_ / "bin" / "nvcc");
 }
 
@@ -118,10 +129,20 @@ void ToolkitView::write_cmake_toolchain() const {
   write_file(folder_ / "toolchain.cmake", text);
 }
 
+Strings ToolkitView::compilers_used() const {
+  Strings compilers;
+  if (fs::exists(folder_ / uses_file)) {
+    for (const std::string& line : split(read_file(folder_ / uses_file, max_uses_bytes), "\n")) {
+      add_unique(compilers, line);
+    }
+  }
+  return compilers;
+}
+
 void ToolkitView::apply_to(Environment& environment) const {
   environment["CUDA_HOME"] = environment["CUDA_PATH"] = folder_;
   environment["CUDACXX"] = folder_ / "bin" / "nvcc";
-  prepend(environment, "PATH", folder_ / "bin");
+  prepend_folder(environment, "PATH", folder_ / "bin");
   if (host_ != nullptr) {
     environment["CUDAHOSTCXX"] = host_->path;
     // The rest of the program must be built for the same platform and C++ library.
@@ -132,13 +153,13 @@ void ToolkitView::apply_to(Environment& environment) const {
   }
   if (replaces_libraries_) {
     // CMake looks here before the folders that FindCUDAToolkit hints at.
-    prepend(environment, "CMAKE_LIBRARY_PATH", libraries());
-    prepend(environment, "LIBRARY_PATH", libraries());
+    prepend_folder(environment, "CMAKE_LIBRARY_PATH", libraries());
+    prepend_folder(environment, "LIBRARY_PATH", libraries());
   }
   if (!runs_programs_) {
     environment.try_emplace("CMAKE_TOOLCHAIN_FILE", folder_ / "toolchain.cmake");
   } else if (!toolkit_.shares_root) {
-    prepend(environment, "LD_LIBRARY_PATH", target_.libraries);
+    prepend_folder(environment, "LD_LIBRARY_PATH", target_.libraries);
   }
 }
 

@@ -15,6 +15,9 @@ public:
   [[nodiscard]] const Toolkit& toolkit() const { return toolkit_; }
   [[nodiscard]] fs::path libraries() const { return folder_ / "lib64"; }
 
+  /// The host compilers that this view's nvcc has run with; none if it has not run.
+  [[nodiscard]] Strings compilers_used() const;
+
   /// Points a job's environment at this view.
   void apply_to(Environment& environment) const;
 
