@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(gpumatrix VERSION 0.1.0 LANGUAGES CXX)
 
+option(GPUMATRIX_TESTS "Build the tests and the lint target" OFF)
+
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
@@ -25,3 +27,8 @@ add_subdirectory(server)
 add_subdirectory(worker)
 add_subdirectory(cli)
 
+if(GPUMATRIX_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  include(cmake/Lint.cmake)
+endif()

@@ -1,0 +1,46 @@
+# The `lint` target: clang-format, shellcheck and clang-tidy. A file is tidied again only when its object file
+# has been rebuilt, which is when it or one of its headers has changed. `format` rewrites the sources.
+
+find_program(CLANG_FORMAT clang-format-19 REQUIRED)
+find_program(CLANG_TIDY clang-tidy-19 REQUIRED)
+find_program(SHELLCHECK shellcheck REQUIRED)
+
+set(patterns)
+foreach(folder cli core net server tests worker)
+  list(APPEND patterns ${folder}/*.cpp ${folder}/*.hpp)
+endforeach()
+file(GLOB_RECURSE formatted CONFIGURE_DEPENDS ${patterns})
+file(GLOB examples CONFIGURE_DEPENDS examples/*/*.cpp examples/*/*.hpp examples/*/*.cu)
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS scripts/* .ci/run)
+set(tidy_configs ${PROJECT_SOURCE_DIR}/.clang-tidy ${PROJECT_SOURCE_DIR}/tests/.clang-tidy)
+
+set(stamps)
+get_property(targets GLOBAL PROPERTY GPUMATRIX_TARGETS)
+foreach(target IN LISTS targets)
+  get_target_property(sources ${target} SOURCES)
+  get_target_property(source_dir ${target} SOURCE_DIR)
+  get_target_property(binary_dir ${target} BINARY_DIR)
+  foreach(source IN LISTS sources)
+    set(object ${binary_dir}/CMakeFiles/${target}.dir/${source}.o)
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source_dir}/${source})
+    add_custom_command(OUTPUT ${object}.tidied
+      COMMAND ${CLANG_TIDY} -p ${PROJECT_BINARY_DIR} --quiet --extra-arg=-fno-caret-diagnostics ${source_dir}/${source}
+      COMMAND ${CMAKE_COMMAND} -E touch ${object}.tidied
+      DEPENDS ${object} ${tidy_configs}
+      COMMENT "Tidying ${name}"
+      VERBATIM)
+    list(APPEND stamps ${object}.tidied)
+  endforeach()
+endforeach()
+
+add_custom_target(lint_text
+  COMMAND ${CLANG_FORMAT} --dry-run --Werror ${formatted} ${examples}
+  COMMAND ${SHELLCHECK} --external-sources ${scripts}
+  COMMAND ${CLANG_TIDY} --quiet examples/blur/selftest.cpp -- -std=c++14 -Wall -Wextra -Wconversion
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Checking the format, the scripts and the examples"
+  VERBATIM)
+add_custom_target(lint DEPENDS ${stamps})
+add_dependencies(lint lint_text ${targets})
+
+add_custom_target(format COMMAND ${CLANG_FORMAT} -i ${formatted} ${examples} VERBATIM)

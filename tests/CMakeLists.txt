@@ -1,0 +1,52 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set(GPUMATRIX_TEST_TOOLKIT "" CACHE PATH "A CUDA toolkit with nvprune and cuobjdump, for the tests that compile")
+
+# Tests are built more often than they run for long.
+string(REPLACE "-O2" "-O0" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+# The one library answers for both of the driver's, under their names.
+add_library(fake_driver MODULE fake_driver/fake_driver.cpp)
+gpumatrix_target(fake_driver)
+set_target_properties(fake_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY fake_driver OUTPUT_NAME cuda SUFFIX .so.1)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)
+file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/fake_driver/libnvidia-ml.so.1 SYMBOLIC)
+
+gpumatrix_library(test_support
+  SOURCES support/farm.cpp support/fixtures.cpp support/program.cpp
+  PUBLIC cli GTest::gmock_main nlohmann_json::nlohmann_json)
+target_compile_definitions(test_support PRIVATE
+  PROGRAM_PATH="$<TARGET_FILE:gpumatrix>"
+  SOURCE_PATH="${PROJECT_SOURCE_DIR}"
+  FAKE_DRIVER_PATH="$<TARGET_FILE_DIR:fake_driver>"
+  TEST_TOOLKIT_PATH="${GPUMATRIX_TEST_TOOLKIT}")
+
+function(gpumatrix_tests name)
+  add_executable(${name} ${ARGN})
+  gpumatrix_target(${name})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_dependencies(${name} gpumatrix fake_driver)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 LABELS ${name})
+endfunction()
+
+gpumatrix_tests(unit_tests
+  cli/snapshot_test.cpp
+  core/cuda/arch_list_test.cpp
+  core/cuda/facts_test.cpp
+  core/files/tar_test.cpp
+  core/matrix/check_test.cpp
+  core/matrix/matrix_test.cpp
+  core/matrix/plan_test.cpp
+  core/protocol/protocol_test.cpp
+  core/text/text_test.cpp
+  server/farm_test.cpp
+  server/scheduler/scheduler_test.cpp
+  worker/process/process_test.cpp
+  worker/steps/steps_test.cpp)
+
+gpumatrix_tests(e2e_tests
+  e2e/api_test.cpp
+  e2e/build_test.cpp
+  e2e/farm_test.cpp
+  e2e/run_test.cpp)

@@ -1,0 +1,45 @@
+#include "cli/support/snapshot.hpp"
+
+#include "tests/support/fixtures.hpp"
+#include "worker/process/git.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+class SnapshotTest : public testing::Test {
+protected:
+  SnapshotTest() {
+    folder.write(".gitignore", "build/\n*.o\n!keep.o\n");
+    for (const char* path : {"src/a.cu", "src/a.o", "src/keep.o", "build/selftest"}) {
+      folder.write(path, "");
+    }
+  }
+
+  void git(const std::string& below, const Strings& arguments) const {
+    ASSERT_TRUE(worker::run_git(folder / below, arguments).exit.succeeded());
+  }
+
+  Folder folder;
+};
+
+TEST_F(SnapshotTest, HonoursGitignoreOutsideARepository) {
+  EXPECT_THAT(cli::source_files(folder.path()), ElementsAre(".gitignore", "src/a.cu", "src/keep.o"));
+}
+
+TEST_F(SnapshotTest, InARepositoryTakesTheWorkingTreeAsItIs) {
+  folder.write("src/gone", "");
+  folder.write("src/vendor/lib.cu", "");
+  git("", {"init"});
+  git("src/vendor", {"init"});
+  git("", {"add", "--force", "src/a.o", "src/gone"});
+  fs::remove(folder / "src/gone");
+  EXPECT_THAT(cli::source_files(folder / "src"), ElementsAre("a.cu", "a.o", "keep.o", "vendor/lib.cu"));
+}
+
+TEST_F(SnapshotTest, AFolderThatItsRepositoryIgnoresIsStillASource) {
+  git("", {"init"});
+  EXPECT_THAT(cli::source_files(folder / "build"), ElementsAre("selftest"));
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

@@ -1,0 +1,113 @@
+#include "core/cuda/error_codes.hpp"
+#include "core/cuda/gpu_facts.hpp"
+#include "core/cuda/toolkit_facts.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+bool holds(const char* range, const char* version) {
+  return VersionRange::parse(range).value().holds_for(*Version::parse(version));
+}
+
+TEST(Version, ComparesAtThePrecisionWritten) {
+  EXPECT_TRUE(holds("<=12.9", "12.9.2"));
+  EXPECT_FALSE(holds(">12.9", "12.9.2"));
+  EXPECT_TRUE(holds(">12.9", "12.10"));
+  EXPECT_FALSE(holds("12.1", "12.10"));
+  EXPECT_TRUE(holds("12.X", "12.4"));
+  EXPECT_TRUE(holds(">= 11.5, <13", "12.9"));
+  EXPECT_FALSE(holds(">=11.5,<13", "13.0"));
+  EXPECT_FALSE(holds("!=12.4", "12.4.1"));
+  EXPECT_TRUE(DriverVersion("525").at_least(DriverVersion("525.60.13")));
+  EXPECT_FALSE(DriverVersion("525.9").at_least(DriverVersion("525.60.13")));
+}
+
+TEST(Version, RefusesWhatIsNoRange) {
+  for (const char* text : {"", "=>12", "12.", "twelve", ">=", "11.8, 12.4"}) {
+    EXPECT_FALSE(VersionRange::parse(text)) << text;
+  }
+}
+
+TEST(ToolkitFacts, PtxVersionsFollowNoFormula) {
+  for (const auto& [cuda, ptx] : std::map<std::string, std::string>{{"10.2", "6.5"},
+                                                                    {"11.8", "7.8"},
+                                                                    {"12.5", "8.5"},
+                                                                    {"12.6", "8.5"},
+                                                                    {"12.8", "8.7"},
+                                                                    {"13.2", "9.2"}}) {
+    EXPECT_EQ(toolkit_facts(CudaVersion(cuda)).ptx.text(), ptx) << cuda;
+  }
+}
+
+TEST(ToolkitFacts, NamesAreResolved) {
+  EXPECT_EQ(parse_toolkit_version("12.x").text(), "12.9");
+  EXPECT_EQ(toolkit_facts(CudaVersion("12.10")).release.text(), "12.9");
+  EXPECT_FALSE(toolkit_facts(CudaVersion("13.4")).known);
+  EXPECT_EQ(toolkit_facts(CudaVersion("11.4.0")).compilers.newest_gcc, 10);
+  EXPECT_EQ(cuda_family(CudaVersion("11.8")), "110");
+  EXPECT_EQ(cuda_family(CudaVersion("10.2")), "102");
+  EXPECT_THAT(input_error_of([] { parse_toolkit_version("12.7"); }), HasSubstr("driver only"));
+  EXPECT_THAT(input_error_of([] { parse_toolkit_version("9.2"); }), HasSubstr("use 10.2 or newer"));
+  EXPECT_THAT(input_error_of([] { parse_toolkit_version("12"); }), HasSubstr("12.x for the newest"));
+  EXPECT_THAT(input_error_of([] { parse_toolkit_version("14.x"); }), HasSubstr("no CUDA 14.x"));
+}
+
+std::string groups(const char* name) {
+  return join(parse_gpu_name(name), " ", [](const GpuGroup& group) {
+    return group.name + ":" + join(group.capabilities, ",", &Capability::text);
+  });
+}
+
+TEST(GpuNames, GenerationsLeaveOutTegraAndSplitByMajor) {
+  EXPECT_EQ(groups("Ampere"), "ampere:8.0,8.6");
+  EXPECT_EQ(groups("hopper+"), "hopper:9.0 blackwell-10:10.0,10.3 blackwell-12:12.0,12.1");
+  EXPECT_EQ(groups("blackwell-12"), "blackwell-12:12.0,12.1");
+  EXPECT_EQ(groups("SM_87"), "sm_87:8.7");
+  EXPECT_EQ(groups("GeForce RTX 3080"), "geforce-rtx-3080:8.6");
+  EXPECT_EQ(groups("RTX 6000 Ada"), "rtx-6000-ada:8.9");
+  EXPECT_THAT(input_error_of([] { groups("ampre"); }), HasSubstr("did you mean 'ampere'?"));
+  EXPECT_THAT(input_error_of([] { groups("sm_90a"); }), HasSubstr("write sm_90"));
+}
+
+TEST(GpuSelector, AProductIsNotItsNamesakes) {
+  EXPECT_TRUE(model_is_product("NVIDIA A100-SXM4-40GB", "a100"));
+  EXPECT_TRUE(model_is_product("NVIDIA GeForce RTX 4090", "rtx4090"));
+  EXPECT_FALSE(model_is_product("NVIDIA A100-SXM4-40GB", "A10"));
+  EXPECT_FALSE(model_is_product("NVIDIA GH200 480GB", "H200"));
+}
+
+TEST(GpuSelector, MemoryIsNominalAndDriversAreRanges) {
+  Gpu t4 = gpu("a", "7.5", "Tesla T4");
+  t4.memory_bytes = 15'655'829'504;
+  const GpuGroup turing = parse_gpu_name("turing").front();
+  EXPECT_TRUE((GpuSelector{.group = turing, .memory_bytes = 16'000'000'000}.matches(t4)));
+  EXPECT_FALSE((GpuSelector{.group = turing, .memory_bytes = 24'000'000'000}.matches(t4)));
+  EXPECT_TRUE((GpuSelector{.group = turing, .driver = VersionRange::parse("550")}.matches(t4)));
+  EXPECT_FALSE((GpuSelector{.group = turing, .driver = VersionRange::parse("<550")}.matches(t4)));
+}
+
+TEST(ErrorCodes, AreFoundByMessageNameOrNumber) {
+  EXPECT_EQ(
+      find_cuda_error("RuntimeError: CUDA error: no kernel image is available for execution on the device"),
+      209);
+  EXPECT_EQ(find_cuda_error("failed with cudaErrorUnsupportedPtxVersion"), 222);
+  EXPECT_EQ(find_cuda_error("cuda_error=35"), 35);
+  EXPECT_EQ(find_cuda_error("CUDA error 350"), std::nullopt);
+  EXPECT_EQ(find_cuda_error("line 209: assertion failed"), std::nullopt);
+}
+
+TEST(ErrorCodes, AreExplainedForTheBuildAndTheGpu) {
+  const auto explain = [](int code, const char* cuda, const char* target) {
+    return explain_cuda_error(
+        code, {.cuda = CudaVersion(cuda), .targets = {*Target::parse(target)}, .gpu = gpu("a", "9.0")});
+  };
+  EXPECT_THAT(explain(209, "12.4", "sm_80"), HasSubstr("built for sm_80 only. Add 9.0 to archs"));
+  EXPECT_THAT(explain(209, "11.2", "sm_80"), HasSubstr("CUDA 11.2 has no sm_90"));
+  EXPECT_THAT(explain(500, "12.4", "compute_80"), HasSubstr("Some object or library"));
+  EXPECT_THAT(explain(222, "12.9", "compute_80"),
+              AllOf(HasSubstr("too new for driver 550.54.14"), HasSubstr("needs driver 575")));
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

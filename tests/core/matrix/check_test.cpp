@@ -1,0 +1,146 @@
+// What is said about a matrix file that is wrong.
+
+#include "core/text/format.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+struct Mistake {
+  std::string text;
+  /// The start of "LINE CODE: MESSAGE; FIX", and something from further on.
+  std::string start;
+  std::string later;
+};
+
+void expect_errors(const std::vector<Mistake>& mistakes, bool well_formed) {
+  for (const Mistake& mistake : mistakes) {
+    const Matrix matrix = load(mistake.text);
+    const auto error = std::ranges::find(matrix.findings, Severity::error, &Finding::severity);
+    ASSERT_NE(error, matrix.findings.end()) << mistake.text;
+    EXPECT_THAT(formatted("{} {}: {}; {}", error->line, error->code, error->message, error->fix),
+                AllOf(testing::StartsWith(mistake.start), HasSubstr(mistake.later)))
+        << mistake.text;
+    EXPECT_EQ(matrix.well_formed, well_formed) << mistake.text;
+  }
+}
+
+TEST(Check, RejectsWhatTheToolkitCannotBuild) {
+  expect_errors(
+      {
+          {"cuda: 11.2\narchs: 9.0", "2 arch_unsupported: CUDA 11.2 has no arch 9.0", "CUDA 11.8 or newer"},
+          {"cuda: 13.0\narchs: Volta", "2 arch_unsupported", "CUDA 10.2 to 12.9"},
+          {"cuda: 12.8\narchs: 100f", "2 arch_unsupported", "CUDA 12.9 or newer"},
+          {"cuda: 13.0\narchs: 10.1", "2 arch_unsupported", "CUDA 12.8 to 12.9"},
+          {"cuda: 10.2\nplatform: sbsa", "2 platform_unsupported", "exclude"},
+          {"cuda: 11.8\ncompiler: gcc-12", "2 compiler_unsupported", "gcc-11 or older"},
+          {"cuda: 12.4\ncompiler: clang-18", "2 compiler_unsupported", "clang-17 or older"},
+          {"cuda: 12.4\ncompress: size", "2 compress_unsupported", "CUDA 12.8 or newer"},
+          {"cuda: 11.2\nprune:\n- {libraries: a.a, keep: [sm_90]}", "3 arch_unsupported", "9.0"},
+          {"cuda: 12.4\narchs: 8.0 9.0+PTX\npools: [ampere]\ntest: {run: t, force_jit: true}",
+           "4 no_jit_pool", "add PTX"},
+      },
+      true);
+}
+
+TEST(Check, RejectsUnknownAndRepeatedKeysWhereverTheyAre) {
+  expect_errors(
+      {
+          {"cuda: 12.4\narch: 8.0", "2 unknown_key", "did you mean 'archs'?"},
+          {"cuda: 12.4\nbuild:\n  run: make\n  artefacts: [a]", "4 unknown_key", "did you mean 'artifacts'?"},
+          {"cuda: 12.4\npools: [{gpu: ada, cuont: 2}]", "2 unknown_key", "did you mean 'count'?"},
+          {"cuda: 12.4\nrules:\n- when: {cuda: 10.2}\n  pols: [ada]", "4 unknown_key",
+           "did you mean 'pools'?"},
+          {"cuda: 12.4\nexclude: [{cdua: 12.4}]", "2 unknown_key", "did you mean 'cuda'?"},
+          {"archs: 8.0\ncuda: 12.4\narchs: 9.0", "3 duplicate_key", "already set on line 1"},
+          {"archs: 8.0\ncuda: 12.4\nArchs: 9.0", "3 duplicate_key", "already set on line 1"},
+          {"cuda: 12.4\nvars: {a-b: 1, A_B: 2}", "2 duplicate_key", "MATRIX_A_B"},
+      },
+      false);
+}
+
+TEST(Check, RejectsValuesThatMakeNoSense) {
+  expect_errors(
+      {
+          {"version: 2\ncuda: 12.4", "1 invalid_value", "version 1"},
+          {"cuda: 12.4\nplatform: x86", "2 invalid_value: 'x86' is not a platform", "x86_64"},
+          {"cuda: 12.4\nbuild: {run: make, timeout: 30}", "2 invalid_value", "with a unit"},
+          {"cuda: 12.4\nbuild: {run: make, artifacts: [../a]}", "2 invalid_value", "no '..'"},
+          {"cuda: 12.4\nimage: a:${cdua}", "2 invalid_value", "did you mean 'cuda'?"},
+          {"cuda: 12.4\nenv: {CUDA_VISIBLE_DEVICES: 0}", "2 invalid_value",
+           "sets CUDA_VISIBLE_DEVICES itself"},
+          {"cuda: 12.4\narchs: 9.0\nenv: {CUDAARCHS: 70}", "3 invalid_value", "comes from 'archs'"},
+          {"cuda: 12.4\npools: [hopper, HOPPER]", "2 duplicate_pool", "listed twice"},
+          {"cuda: 12.4\nrules: [{archs: 8.0}]", "2 missing_key", "no 'when'"},
+          {"cuda: 12.4\nrules: [{when: {cuda: 12.4}, platform: sbsa}]", "2 invalid_value",
+           "move it under 'when'"},
+          {"cuda: 12.4\nexclude: [{cuda: }]", "2 invalid_value", "lacks a value"},
+          {"cuda: 12.4\nprune: [{libraries: [a.a]}]", "2 missing_key", "needs 'keep'"},
+          {"archs: sm_8O\nmatrix: [{cuda: 12.4, archs: 8.0}]", "1 invalid_archs", "not an arch"},
+      },
+      false);
+}
+
+TEST(Check, RejectsWhatWouldBeAnEmptyPass) {
+  expect_errors(
+      {
+          {"matrix: []", "0 no_entries", "no rows"},
+          {"cuda: 12.4\nexclude: [{cuda: 12.x}]", "0 no_entries", "leaves no entry"},
+          {"matrix:\n- cuda: []", "2 invalid_value", "is empty"},
+          {"matrix:\n- archs: 8.0", "2 missing_key", "names no toolkit"},
+          {"cuda: 12.4\nbuild: {run: ' '}", "2 missing_key", "nothing to run"},
+          {"cuda: 12.4\npools: [ada]\ntest: {}", "3 missing_key", "nothing to run"},
+          {"cuda: 12.4\npools: [ada]\ntest: []", "3 invalid_value", "test: null"},
+          {"cuda: 12.4\ntest: {run: t}", "2 no_pool", "pools: [hopper]"},
+          {"cuda: 12.4\npools: [{gpu: ada, platform: sbsa}]\ntest: {run: t}", "3 no_pool", "x86_64"},
+          {"cuda: 12.4\npools: [ada]\ntest: [{name: a, run: t}, {name: A, run: t}]", "3 duplicate_test",
+           "name"},
+          {"matrix:\n- cuda: 12.9\n- cuda: 12.x", "3 duplicate_entry", "row on line 2"},
+      },
+      false);
+}
+
+TEST(Check, ExplainsTextThatIsNotYaml) {
+  std::string bomb = "x-0: &0 [a, a, a, a, a, a, a, a, a, a]\n";
+  for (int level = 1; level < 10; ++level) {
+    bomb += formatted("x-{0}: &{0} [*{1}, *{1}, *{1}, *{1}, *{1}, *{1}, *{1}, *{1}, *{1}, *{1}]\n", level,
+                      level - 1);
+  }
+  expect_errors(
+      {
+          {"cuda: 12.4\nbuild: {run: make, artifacts: [*.so]}", "2 syntax", "put it in quotes"},
+          {"cuda: 12.4\nbuild:\n  run: ! grep -q warning log", "3 syntax", "as a tag"},
+          {"cuda: 12.4\n---\ncuda: 12.9", "3 syntax", "second YAML document"},
+          {"x-a: &a [*a]", "1 syntax", "inside the value"},
+          {"a: " + std::string(100, '[') + std::string(100, ']'), "1 syntax", "nested more than"},
+          {bomb, "7 syntax", "aliases written out"},
+      },
+      false);
+}
+
+TEST(Check, AnUnknownToolkitMayHaveArchsThatWeDoNotKnow) {
+  const Matrix matrix = load_valid("cuda: 13.4\narchs: 10.7");
+  EXPECT_EQ(join(matrix.findings, " ", &Finding::code), "unknown_toolkit arch_unknown");
+}
+
+TEST(Check, OneMistakeIsOneFindingWithItsPlaceCauseAndFix) {
+  const std::string text = "archs: 3.5\nmatrix: [{cuda: 12.4, vars: {n: [1, 2, 3]}}]";
+  const Matrix matrix = load(text);
+  ASSERT_THAT(matrix.findings, SizeIs(1));
+  EXPECT_EQ(render_finding(matrix.findings[0], "m.yaml", text),
+            "m.yaml:1: error: CUDA 12.4 has no arch 3.5 (sm_35)\n"
+            "    1 | archs: 3.5\n"
+            "  entry: 12.4-x86_64-n=1, and 2 more\n"
+            "  fix: it takes CUDA 10.2 to 11.8; leave it out here with a rule, or with a wish list: archs: "
+            "{from: [...]}\n");
+}
+
+TEST(Check, WarnsOfARuleOrExcludeThatMatchesNothing) {
+  const Matrix matrix = load_valid(
+      "cuda: 12.4\nname: release\nrules: [{when: {name: relase}, archs: 8.0}]\nexclude: [{platform: sbsa}]");
+  EXPECT_EQ(join(matrix.findings, "; ", &Finding::message),
+            "this rule matches no entry; this exclude matches no entry");
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

@@ -1,0 +1,71 @@
+#include "core/text/encoding.hpp"
+#include "core/text/glob.hpp"
+#include "core/text/suggest.hpp"
+#include "core/text/units.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace std::string_literals;
+
+TEST(Units, DurationsNeedAUnit) {
+  EXPECT_EQ(parse_duration("1h30m"), 90min);
+  EXPECT_EQ(parse_duration("1.5 Hours"), 90min);
+  EXPECT_EQ(parse_duration("250ms"), 250ms);
+  for (const char* text : {"30", "", "0s", "-5m", "5 parsecs", "1..5h", "9999d"}) {
+    EXPECT_EQ(parse_duration(text), std::nullopt) << text;
+  }
+  EXPECT_EQ(format_duration(1500ms), "1.5s");
+  EXPECT_EQ(format_duration(65s), "1m05s");
+  EXPECT_EQ(format_duration(2h), "2h");
+}
+
+TEST(Units, SizesAreDecimalUnlessMarkedBinary) {
+  EXPECT_EQ(parse_size("40G"), 40'000'000'000);
+  EXPECT_EQ(parse_size("1.5 MiB"), 1'572'864);
+  EXPECT_EQ(parse_size("40"), std::nullopt);
+  EXPECT_EQ(format_size(999'990), "1.0 MB");
+}
+
+TEST(Units, TimesAreRfc3339) {
+  const Time time(1'700'000'000'007ms);
+  EXPECT_EQ(format_time(time), "2023-11-14T22:13:20.007Z");
+  EXPECT_EQ(parse_time("2023-11-14T22:13:20.007Z"), time);
+  EXPECT_EQ(parse_time("yesterday"), std::nullopt);
+}
+
+TEST(Glob, AStarStaysInItsFolderAndTwoDoNot) {
+  EXPECT_TRUE(path_glob_matches("./build/*.so", "build/a.so"));
+  EXPECT_FALSE(path_glob_matches("build/*.so", "build/lib/a.so"));
+  EXPECT_TRUE(path_glob_matches("build/**/*.so", "build/a.so"));
+  EXPECT_TRUE(path_glob_matches("build/**/*.so", "build/x/y/a.so"));
+  EXPECT_FALSE(path_glob_matches("build/**/*.so", "other/a.so"));
+}
+
+TEST(Glob, PathsThatLeaveTheirFolderAreKnown) {
+  EXPECT_TRUE(stays_inside("a/..b/c"));
+  for (const char* path : {"", ".", "/etc/passwd", "../a", "a/../../b"}) {
+    EXPECT_FALSE(stays_inside(path)) << path;
+  }
+}
+
+TEST(Encoding, TextFromAnyEditorReadsTheSame) {
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFx: é\r\ny\r"), "x: é\ny\n");
+  EXPECT_EQ(decode_text("\xFF\xFEx\0\xE9\0\r\0\n\0\x3D\xD8\x00\xDE"s), "xé\n😀");
+  EXPECT_EQ(decode_text("\xFE\xFF\0x"s), "x");
+  EXPECT_THAT(input_error_of([] { decode_text("ok\ncaf\xE9\n"); }), HasSubstr("line 2 is not UTF-8"));
+}
+
+TEST(Encoding, PrintableTextCannotDriveATerminal) {
+  EXPECT_EQ(printable("\x1b[31mred\x1b[0m\a\ttab\n\xFF"), "red\ttab\n\uFFFD");
+}
+
+TEST(Suggest, NamesTheNearestWordOrElseAll) {
+  EXPECT_EQ(suggest("Arhcs", {"pools", "archs"}), "did you mean 'archs'?");
+  EXPECT_EQ(suggest("zzzz", {"pools", "archs"}), "use one of: pools, archs");
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

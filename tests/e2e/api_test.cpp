@@ -1,0 +1,183 @@
+// The REST API, spoken to as another program would.
+
+#include <arpa/inet.h>
+#include <sys/socket.h>
+
+#include "core/files/tar.hpp"
+#include "core/text/format.hpp"
+#include "tests/support/farm.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+const char* const matrix = "project: demo\ncuda: 12.4\nbuild: {run: make}";
+
+class ApiTest : public FarmTest {
+protected:
+  ApiTest() {
+    pack_tree(project.path(), {}, shared / "source");
+    source = Digest::of_file(shared / "source").text();
+    EXPECT_EQ(call("PUT", "sources/" + source, shared.read("source")).status, 204);
+  }
+
+  [[nodiscard]] Json get(const std::string& target) const { return Json::parse(call("GET", target).body); }
+
+  [[nodiscard]] net::Answer post_run(const std::string& text = matrix) const {
+    return call("POST", "runs", Json{{"matrix", text}, {"source", {{"sha256", source}}}}.dump());
+  }
+
+  /// Joins as a worker, and waits for orders.
+  [[nodiscard]] Json claim() const {
+    const char* info =
+        R"({"name": "w", "slots": 1, "toolkits": [{"version": "12.4", "compilers": [{"compiler": "gcc-11"}]}]})";
+    EXPECT_EQ(call("PUT", "workers/w", info, worker_token).status, 204);
+    return Json::parse(call("POST", "workers/w/claim", R"({"accept": 1})", worker_token).body);
+  }
+
+  /// Sends bytes to our server, and returns all that it answers before it closes the connection.
+  [[nodiscard]] std::string exchange(const std::string& bytes) const {
+    const Descriptor connection(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const sockaddr_in server_address{.sin_family = AF_INET,
+                                     .sin_port = htons(net::parse_address(address).port),
+                                     .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    EXPECT_EQ(::connect(connection.get(), reinterpret_cast<const sockaddr*>(&server_address),
+                        sizeof server_address),
+              0);
+    EXPECT_EQ(::send(connection.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), std::ssize(bytes));
+    std::string answer(chunk_bytes, '\0');
+    answer.resize(static_cast<std::size_t>(
+        std::max<ssize_t>(0, ::recv(connection.get(), answer.data(), answer.size(), MSG_WAITALL))));
+    return answer;
+  }
+
+  std::string source;
+};
+
+TEST_F(ApiTest, EachRoleReachesOnlyItsRoutes) {
+  const auto statuses = [&](const std::string& token) {
+    return formatted("{} {} {}", call("GET", "runs", "", token).status,
+                     call("PUT", "matrices/m", matrix, token).status,
+                     call("PUT", "workers/w", "{}", token).status);
+  };
+  EXPECT_EQ(statuses(admin_token), "200 200 204");
+  EXPECT_EQ(statuses(make_token("submit")), "200 200 403");
+  EXPECT_EQ(statuses(make_token("read")), "200 403 403");
+  EXPECT_EQ(statuses(worker_token), "403 403 204");
+  EXPECT_EQ(statuses("unknown"), "401 401 401");
+  EXPECT_EQ(call("GET", "/healthz", "", "").body, "ok\n");
+}
+
+TEST_F(ApiTest, TokensAreStoredHashedAndRevokedAtOnce) {
+  for (const auto& file : fs::recursive_directory_iterator(data.path())) {
+    EXPECT_FALSE(file.is_regular_file() && data.read(file.path()).contains(admin_token)) << file.path();
+  }
+  EXPECT_THAT(gpumatrix({"token", "list", "--data", data.path()}).out,
+              AllOf(HasSubstr("1   admin"), Not(HasSubstr(admin_token))));
+  ASSERT_EQ(gpumatrix({"token", "revoke", "1", "--data", data.path()}).code, 0);
+  EXPECT_EQ(call("GET", "runs").status, 401);
+}
+
+TEST_F(ApiTest, MatricesKeepEveryRevision) {
+  const std::string changed = std::string(matrix) + "\narchs: 8.0";
+  for (const std::string& text : {std::string(matrix), std::string(matrix), changed}) {
+    ASSERT_EQ(call("PUT", "matrices/ci", text).status, 200);
+  }
+  EXPECT_EQ(call("PUT", "matrices/ci", "cdua: 12.4").status, 422);
+  EXPECT_EQ(get("matrices/ci").at("text"), changed);
+  EXPECT_EQ(get("matrices/ci?revision=1").at("text"), matrix);
+  EXPECT_EQ(get("matrices/ci/revisions").at("items").size(), 2U);
+  EXPECT_EQ(get("matrices").at("items").at(0).at("revision"), 2);
+  EXPECT_EQ(call("GET", "matrices/ci?revision=3").status, 404);
+}
+
+TEST_F(ApiTest, RunsArePagedNewestFirst) {
+  for (int run = 0; run < 3; ++run) {
+    ASSERT_EQ(post_run().status, 201);
+  }
+  const Json first = get("runs?limit=2&project=demo");
+  EXPECT_EQ(first.at("items").at(0).at("id"), 3);
+  const Json second = get("runs?limit=2&cursor=" + first.at("next").get<std::string>());
+  EXPECT_EQ(second.at("items").at(0).at("id"), 1);
+  EXPECT_TRUE(second.at("next").is_null());
+  EXPECT_TRUE(get("runs?project=other").at("items").empty());
+}
+
+TEST_F(ApiTest, ErrorsAreProblemsThatNameTheCause) {
+  const net::Answer refused = post_run(std::string(matrix) + "\narchs: 12.0");
+  EXPECT_EQ(refused.status, 422);
+  EXPECT_EQ(Json::parse(refused.body).at("findings").at(0).at("line"), 4);
+  const std::vector<std::tuple<net::Answer, int, std::string>> cases{
+      {call("POST", "runs", "{"), 400, "not JSON"},
+      {call("POST", "runs", Json{{"matrix", matrix}}.dump()), 400, "'source' needs"},
+      {call("POST", "runs",
+            Json{{"matrix", matrix}, {"source", {{"git", "--upload-pack=x"}, {"ref", "main"}}}}.dump()),
+       400, "not a git URL"},
+      {call("POST", "runs", Json{{"matrix", matrix}, {"source", {{"sha256", Digest().text()}}}}.dump()), 422,
+       "has been uploaded"},
+      {call("PUT", "sources/" + Digest().text(), "other"), 400, "has SHA-256"},
+      {call("GET", "runs/9"), 404, "no run 9"},
+      {call("GET", "runs?limit=0"), 400, "'limit'"},
+      {call("DELETE", "runs"), 405, "GET or POST"},
+      {call("PUT", "matrices/m", std::string(5'000'000, '#')), 413, "limit of 4.0 MB"},
+  };
+  for (const auto& [answer, status, detail] : cases) {
+    EXPECT_EQ(answer.status, status) << answer.body;
+    EXPECT_THAT(Json::parse(answer.body).at("detail").get<std::string>(), HasSubstr(detail));
+  }
+  EXPECT_TRUE(get("runs").at("items").empty());
+}
+
+TEST_F(ApiTest, SpeaksPlainHttp) {
+  EXPECT_THAT(exchange("nonsense\r\n\r\n"),
+              AllOf(HasSubstr("400 Bad Request"), HasSubstr("application/problem+json")));
+  EXPECT_THAT(exchange("GET /api/v1/runs HTTP/1.0\r\n\r\n"),
+              AllOf(HasSubstr("401 Unauthorized"), HasSubstr("www-authenticate: Bearer")));
+  const std::string chunked = formatted(
+      "PUT /api/v1/matrices/m HTTP/1.1\r\nAuthorization: Bearer {}\r\nExpect: 100-continue\r\n"
+      "Transfer-Encoding: chunked\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n",
+      admin_token, std::strlen(matrix), matrix);
+  EXPECT_THAT(exchange(chunked + "HEAD /healthz HTTP/1.1\r\nConnection: close\r\n\r\n"),
+              AllOf(testing::StartsWith("HTTP/1.1 100 Continue"), HasSubstr(R"("revision":1)"),
+                    testing::EndsWith("\r\n\r\n")));
+}
+
+TEST_F(ApiTest, AnOpenClaimIsAnsweredByTheRunThatArrives) {
+  auto orders = std::async(std::launch::async, [&] { return claim(); });
+  ASSERT_TRUE(eventually([&] { return !get("workers").at("items").empty(); }));
+  ASSERT_EQ(post_run().status, 201);
+  EXPECT_EQ(orders.get().at("start").at(0).at("spec").at("entry"), "12.4-x86_64");
+}
+
+TEST_F(ApiTest, AWorkerTouchesOnlyItsOwnAttemptAndItsInputs) {
+  ASSERT_EQ(post_run().status, 201);
+  ASSERT_EQ(claim().at("start").at(0).at("attempt"), 1);
+  ASSERT_EQ(call("PUT", "sources/" + Digest::of("other").text(), "other").status, 204);
+  EXPECT_EQ(call("GET", "attempts/1/blobs/" + source, "", worker_token).status, 200);
+  EXPECT_EQ(call("GET", "attempts/1/blobs/" + Digest::of("other").text(), "", worker_token).status, 403);
+  EXPECT_EQ(call("POST", "attempts/1/result", R"({"state": "passed", "exit_code": 0})", make_token("worker"))
+                .status,
+            403);
+  EXPECT_EQ(get("jobs/1").at("state"), "running");
+}
+
+TEST_F(ApiTest, EventsRunFromASnapshotToTheVerdict) {
+  ASSERT_EQ(post_run().status, 201);
+  std::string events;
+  const auto on_data = [&](std::string_view bytes) {
+    if (events.empty()) {
+      EXPECT_EQ(call("POST", "runs/1/cancel").status, 200);
+    }
+    events += bytes;
+  };
+  net::HttpClient(net::parse_address(address))
+      .send({.target = "/api/v1/runs/1/events",
+             .headers = {{"authorization", "Bearer " + admin_token}},
+             .on_data = on_data});
+  const Strings lines = split(events, "\n");
+  EXPECT_EQ(lines.front(), "event: snapshot");
+  EXPECT_EQ(Json::parse(lines.back().substr(std::strlen("data:"))).at("verdict"), "cancelled");
+  EXPECT_THAT(call("GET", "runs/1/junit.xml").body, HasSubstr(R"(errors="1")"));
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

@@ -1,0 +1,102 @@
+// Stands in for libcuda.so.1 and libnvidia-ml.so.1, so that tests can have GPUs to schedule. It runs no
+// kernel.
+//
+// FAKE_GPUS lists the cards as `MODEL/CAPABILITY/GIGABYTES;…`, and FAKE_DRIVER gives the driver's version.
+// Card N has a UUID whose bytes are all N + 1. CUDA_VISIBLE_DEVICES picks cards by index.
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+constexpr int error_no_device = 100;
+constexpr int attribute_capability_major = 75;
+constexpr std::size_t uuid_bytes = 16;
+
+struct Card {
+  int index = 0;
+  std::string model;
+  int capability = 0;
+  std::size_t gigabytes = 0;
+};
+
+const char* variable(const char* name) {
+  return std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing changes the environment.
+}
+
+std::vector<Card> visible_cards() {
+  std::vector<Card> cards;
+  std::istringstream list(variable("FAKE_GPUS") == nullptr ? "" : variable("FAKE_GPUS"));
+  const char* visible = variable("CUDA_VISIBLE_DEVICES");
+  for (Card card; std::getline(list, card.model, '/'); ++card.index) {
+    (list >> card.capability).ignore() >> card.gigabytes;
+    list.ignore();
+    if (visible == nullptr ||
+        ("," + std::string(visible) + ",").contains("," + std::to_string(card.index) + ",")) {
+      cards.push_back(card);
+    }
+  }
+  return cards;
+}
+
+Card card_at(int device) {
+  return visible_cards().at(static_cast<std::size_t>(device));
+}
+
+int copy_text(const std::string& text, char* buffer, std::size_t size) {
+  buffer[text.copy(buffer, size - 1)] = '\0';
+  return 0;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names.
+extern "C" {
+
+int cuInit(unsigned /*flags*/) {
+  return visible_cards().empty() ? error_no_device : 0;
+}
+
+int cuDeviceGetCount(int* count) {
+  *count = static_cast<int>(visible_cards().size());
+  return 0;
+}
+
+int cuDeviceGet(int* device, int ordinal) {
+  *device = ordinal;
+  return 0;
+}
+
+int cuDeviceGetName(char* name, int size, int device) {
+  return copy_text(card_at(device).model, name, static_cast<std::size_t>(size));
+}
+
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  const int capability = card_at(device).capability;
+  *value = attribute == attribute_capability_major ? capability / 10 : capability % 10;
+  return 0;
+}
+
+int cuDeviceTotalMem_v2(std::size_t* bytes, int device) {
+  *bytes = card_at(device).gigabytes * 1'000'000'000;
+  return 0;
+}
+
+int cuDeviceGetUuid(void* uuid, int device) {
+  std::memset(uuid, card_at(device).index + 1, uuid_bytes);
+  return 0;
+}
+
+int nvmlInit_v2() {
+  return 0;
+}
+
+int nvmlSystemGetDriverVersion(char* version, unsigned size) {
+  return copy_text(variable("FAKE_DRIVER") == nullptr ? "580.95.05" : variable("FAKE_DRIVER"), version, size);
+}
+}
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,151 @@
+// The scheduler and a real SQLite store together.
+
+#include "server/farm.hpp"
+
+#include "core/log/log.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+using namespace server;
+using namespace std::chrono_literals;
+
+class StoredFarmTest : public testing::Test {
+protected:
+  StoredFarmTest() {
+    log::set_level(log::Level::error);
+    restart();
+    store->tokens.create(Role::admin, "", now);
+  }
+
+  void restart() {
+    farm.reset();
+    store.reset();
+    store = std::make_unique<Store>(data.path());
+    farm = std::make_unique<Farm>(*store, Policy(), [this] { return now; });
+  }
+
+  RunId submit(const std::string& matrix, const std::optional<std::string>& key = {}) {
+    return farm->start_run({.jobs = plan_run(load_valid(matrix), {}), .token = 1, .idempotency_key = key});
+  }
+
+  Orders claim(const Claim& request = {.accept = 10}) {
+    farm->join("w", worker_with({"12.4"}, {gpu("a", "9.0")}));
+    farm->open_claim("w", request);
+    farm->close_claim("w");
+    return farm->orders_for("w", request);
+  }
+
+  AttemptRecord attempt(AttemptId id) { return store->attempts.find(id).value(); }
+
+  void finish(AttemptId id, JobState state) {
+    farm->finish(attempt(id),
+                 {Status{.state = state}, AttemptFacts{.exit_code = state == JobState::passed ? 0 : 1}});
+  }
+
+  std::string states(RunId run = 1) {
+    return join(farm->view_run(run).jobs, " ", [](const JobView& job) { return name_of(job.state); });
+  }
+
+  Folder data;
+  Time now{1000h};
+  std::unique_ptr<Store> store;
+  std::unique_ptr<Farm> farm;
+};
+
+const char* const one_cell = "cuda: 12.4\npools: [hopper]\ntest: {run: t}";
+
+TEST_F(StoredFarmTest, ARunningAttemptOutlivesARestart) {
+  submit(one_cell);
+  ASSERT_THAT(claim().start, SizeIs(1));
+  restart();
+  const Orders orders = claim({.running = {1}, .accept = 10});
+  EXPECT_TRUE(orders.start.empty() && orders.stop.empty());
+  finish(1, JobState::passed);
+  restart();
+  EXPECT_EQ(claim().start.at(0).attempt, 2);
+  finish(2, JobState::passed);
+  EXPECT_EQ(farm->view_run(1).verdict, Verdict::passed);
+  EXPECT_EQ(farm->view_job(2).attempt->gpus.at(0).driver.text(), "550.54.14");
+}
+
+TEST_F(StoredFarmTest, TheServersOwnDowntimeTimesNothingOut) {
+  submit("cuda: 12.4\nqueue_timeout: 1m");
+  now += 5h;
+  restart();
+  farm->tick();
+  EXPECT_THAT(claim().start, SizeIs(1));
+}
+
+TEST_F(StoredFarmTest, EveryCallIsSafeToRepeat) {
+  EXPECT_EQ(submit("cuda: 12.4", "key"), submit("cuda: 12.4", "key"));
+  EXPECT_EQ(claim().start.at(0).attempt, claim().start.at(0).attempt);
+  farm->append_log(attempt(1), 0, "one ");
+  farm->append_log(attempt(1), 0, "one ");
+  farm->append_log(attempt(1), 2, "e two");
+  EXPECT_THAT(input_error_of([&] { farm->append_log(attempt(1), 99, "x"); }), HasSubstr("would leave a gap"));
+  EXPECT_EQ(store->attempts.read_log(1, 1), "ne two");
+  finish(1, JobState::failed);
+  finish(1, JobState::passed);
+  EXPECT_EQ(states(), "failed");
+}
+
+TEST_F(StoredFarmTest, AStaleAttemptIsStoppedAndCannotWrite) {
+  submit("cuda: 12.4");
+  claim();
+  now += 61s;
+  farm->tick();
+  EXPECT_THAT(input_error_of([&] { finish(1, JobState::passed); }), HasSubstr("has ended"));
+  EXPECT_THAT(input_error_of([&] { farm->append_log(attempt(1), 0, "x"); }), HasSubstr("has ended"));
+  EXPECT_THAT(claim({.running = {1}}).stop, ElementsAre(1));
+  EXPECT_THAT(claim({.running = {1}, .stopping = {1}}).stop, IsEmpty());
+  EXPECT_EQ(states(), "queued");
+}
+
+TEST_F(StoredFarmTest, APassMustBeBackedByItsExitCodeAndArtifacts) {
+  submit("cuda: 12.4\nbuild: {run: make, artifacts: [a]}");
+  claim();
+  EXPECT_THAT(input_error_of([&] { finish(1, JobState::passed); }),
+              HasSubstr("the artifacts that the job declares"));
+  const AttemptResult result{Status{.state = JobState::passed},
+                             AttemptFacts{.exit_code = 0},
+                             {{.path = "a", .sha256 = Digest::of("x"), .size = 1}}};
+  EXPECT_THAT(input_error_of([&] { farm->finish(attempt(1), result); }), HasSubstr("has not been uploaded"));
+  EXPECT_EQ(states(), "running");
+}
+
+TEST_F(StoredFarmTest, RetryKeepsPassesAndEarlierAttempts) {
+  submit(one_cell);
+  finish(claim().start.at(0).attempt, JobState::passed);
+  finish(claim().start.at(0).attempt, JobState::failed);
+  farm->retry_run(1);
+  EXPECT_EQ(states(), "passed queued");
+  EXPECT_EQ(farm->view_run(1).verdict, std::nullopt);
+  finish(claim().start.at(0).attempt, JobState::passed);
+  EXPECT_EQ(farm->view_run(1).verdict, Verdict::passed);
+  EXPECT_EQ(store->attempts.of_job(2).at(0).view.state, JobState::failed);
+  EXPECT_THAT(input_error_of([&] { farm->retry_run(1); }), HasSubstr("no job to retry"));
+}
+
+TEST_F(StoredFarmTest, AFailedWriteLeavesTheSchedulerInStepWithTheStore) {
+  submit(one_cell);
+  claim();
+  store->database.run_script(
+      "CREATE TRIGGER broken BEFORE UPDATE ON jobs BEGIN SELECT raise(FAIL, 'disk full'); END");
+  EXPECT_THROW(finish(1, JobState::passed), DatabaseError);
+  store->database.run_script("DROP TRIGGER broken");
+  EXPECT_EQ(states(), "running queued");
+  finish(1, JobState::passed);
+  EXPECT_EQ(states(), "passed queued");
+}
+
+TEST_F(StoredFarmTest, TheDatabaseIsInWalModeAndKnowsItsSchema) {
+  EXPECT_EQ(store->database.query("PRAGMA journal_mode").first(&Query::text), "wal");
+  EXPECT_THAT(input_error_of([&] { const Store second(data.path()); }), HasSubstr("another server is using"));
+  store->database.run_script("PRAGMA user_version = 99");
+  EXPECT_THAT([&] { restart(); }, testing::ThrowsMessage<DatabaseError>(HasSubstr("has schema 99")));
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

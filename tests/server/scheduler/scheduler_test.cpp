@@ -1,0 +1,195 @@
+#include "server/scheduler/scheduler.hpp"
+
+#include "core/text/format.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+using namespace server;
+using namespace std::chrono_literals;
+
+const char* const two_entries = "cuda: [11.8, 12.4]\npools: [hopper]\ntest: {run: t}";
+
+std::string describe(const Decision& decision) {
+  if (const auto* queued = std::get_if<JobQueued>(&decision)) {
+    return formatted("queue {}", queued->job);
+  }
+  if (const auto* started = std::get_if<AttemptStarted>(&decision)) {
+    return formatted("start {} on {}{}", started->job, started->lease.worker,
+                     join(started->lease.gpus, "", [](const Gpu& g) { return "/" + g.uuid; }));
+  }
+  if (const auto* ended = std::get_if<JobEnded>(&decision)) {
+    return std::string(
+        trim(formatted("{} {} {}", name_of(ended->status.state), ended->job, ended->status.reason)));
+  }
+  return std::holds_alternative<RunEnded>(decision) ? "run ends" : "";
+}
+
+std::string told(const Decisions& decisions) {
+  return join(split(join(decisions, "\n", describe), "\n"), ", ");
+}
+
+class SchedulerTest : public testing::Test {
+protected:
+  void use(const Policy& policy) {
+    scheduler = Scheduler(policy, [this] { return now; }, 0);
+  }
+
+  /// Jobs are numbered from 1, in the order of the plan.
+  std::string submit(const std::string& matrix) {
+    std::vector<OpenJob> jobs;
+    ++last_run;
+    JobId build = 0;
+    for (const JobSpec& spec : plan_run(load_valid(matrix), {})) {
+      jobs.push_back(
+          {.id = ++last_job, .run = last_run, .needs = needs_of(spec), .queue_timeout = spec.queue_timeout});
+      if (spec.kind == JobKind::cell) {
+        jobs.back().waits_for = build;
+      } else {
+        build = last_job;
+      }
+    }
+    return told(scheduler.add_jobs(jobs));
+  }
+
+  std::string claim(const WorkerId& worker) { return told(scheduler.open_claim(worker, 100)); }
+
+  std::string join_and_claim(const WorkerId& worker, const WorkerInfo& info) {
+    scheduler.add_worker(worker, info);
+    return claim(worker);
+  }
+
+  std::string finish(JobId job, JobState state, const std::string& why = {}) {
+    const Lease lease = scheduler.find_job(job)->lease.value();
+    return told(scheduler.finish_attempt(lease.worker, lease.attempt, {.state = state, .reason = why}));
+  }
+
+  std::string after(Duration time) {
+    now += time;
+    return told(scheduler.tick());
+  }
+
+  [[nodiscard]] std::string why(JobId job) const {
+    const Status status = scheduler.why_waiting(*scheduler.find_job(job));
+    return status.reason + ": " + status.detail;
+  }
+
+  Time now{1000h};
+  Scheduler scheduler{{}, [this] { return now; }, 0};
+  RunId last_run = 0;
+  JobId last_job = 0;
+};
+
+TEST_F(SchedulerTest, AnOpenClaimIsServedByTheEventThatBringsWork) {
+  EXPECT_EQ(join_and_claim("cpu", worker_with({"12.4.131"})), "");
+  EXPECT_EQ(submit("cuda: 12.4"), "queue 1, start 1 on cpu");
+  EXPECT_EQ(finish(1, JobState::passed), "passed 1, run ends");
+}
+
+TEST_F(SchedulerTest, AClosedClaimGetsNothing) {
+  join_and_claim("cpu", worker_with({"12.4"}));
+  scheduler.close_claim("cpu");
+  EXPECT_EQ(submit("cuda: 12.4"), "queue 1");
+}
+
+TEST_F(SchedulerTest, ACellWaitsForItsOwnBuildOnly) {
+  join_and_claim("cpu", worker_with({"11.8", "12.4"}, {}, 2));
+  join_and_claim("gpu", worker_with({}, {gpu("a", "9.0")}));
+  EXPECT_EQ(submit(two_entries), "queue 1, queue 3, start 1 on cpu, start 3 on cpu");
+  EXPECT_EQ(finish(3, JobState::passed), "passed 3, queue 4, start 4 on gpu/a");
+  EXPECT_EQ(why(2), "build: its build has not ended");
+  EXPECT_EQ(finish(1, JobState::failed), "failed 1, not_run 2 build_failed");
+  EXPECT_EQ(finish(4, JobState::passed), "passed 4, run ends");
+}
+
+TEST_F(SchedulerTest, WorkSpreadsOverWorkersAndStaysWithinTheirSlots) {
+  join_and_claim("a", worker_with({"12.4"}, {}, 2));
+  join_and_claim("b", worker_with({"12.4"}, {}, 1));
+  EXPECT_THAT(submit("cuda: 12.4\nvars: {n: [1, 2, 3, 4]}"),
+              testing::EndsWith("start 1 on a, start 2 on b, start 3 on a"));
+  EXPECT_EQ(claim("b"), "");
+  EXPECT_EQ(why(4), "busy: every worker that can do it is busy");
+  EXPECT_EQ(finish(2, JobState::passed), "passed 2, start 4 on b");
+}
+
+TEST_F(SchedulerTest, EachCellHasGpusOfItsOwn) {
+  join_and_claim("box", worker_with({"12.4"}, {gpu("a", "8.0"), gpu("b", "9.0"), gpu("c", "9.0")}));
+  submit("cuda: 12.4\npools: [hopper, {gpu: sm_90, count: 2}, ampere]\ntest: {run: t}");
+  claim("box");
+  EXPECT_THAT(finish(1, JobState::passed), testing::EndsWith("start 2 on box/b, start 4 on box/a"));
+  claim("box");
+  EXPECT_EQ(finish(2, JobState::passed), "passed 2, start 3 on box/b/c");
+}
+
+TEST_F(SchedulerTest, AJobThatNoWorkerCanDoSaysSoAndHoldsUpNoOther) {
+  submit(two_entries);
+  EXPECT_EQ(join_and_claim("cpu", worker_with({"12.4"})), "start 3 on cpu");
+  EXPECT_EQ(why(1), "no_worker: no worker has CUDA 11.8");
+  EXPECT_EQ(why(4), "no_worker: no worker has a GPU of hopper (sm_90)");
+  EXPECT_EQ(join_and_claim("old", worker_with({"11.8"})), "start 1 on old");
+}
+
+TEST_F(SchedulerTest, TheQueueTimeoutCountsFromWhenAJobIsReady) {
+  use({.lease = 100h});
+  join_and_claim("cpu", worker_with({"12.4"}));
+  submit("cuda: 12.4\nqueue_timeout: 10m\npools: [volta]\ntest: {run: t}");
+  EXPECT_EQ(after(1h), "");
+  finish(1, JobState::passed);
+  EXPECT_EQ(after(10min - 1ms), "");
+  EXPECT_EQ(after(1ms), "not_run 2 queue_timeout, run ends");
+}
+
+TEST_F(SchedulerTest, ABuildThatTimesOutTakesItsCellsAlong) {
+  submit("cuda: 12.4\npools: [volta]\ntest: {run: t}");
+  EXPECT_EQ(after(1h), "not_run 1 queue_timeout, not_run 2 not_built, run ends");
+}
+
+TEST_F(SchedulerTest, InAClosedFleetWhatCannotRunEndsAtOnce) {
+  use({.closed_fleet = true});
+  join_and_claim("box", worker_with({"12.4"}));
+  EXPECT_EQ(submit(two_entries),
+            "not_run 1 no_worker, not_run 2 not_built, queue 3, not_run 4 no_worker, start 3 on box");
+}
+
+TEST_F(SchedulerTest, ASilentWorkersJobIsRetriedABoundedNumberOfTimes) {
+  submit("cuda: 12.4");
+  join_and_claim("a", worker_with({"12.4"}));
+  EXPECT_EQ(after(59s), "");
+  claim("a");
+  EXPECT_EQ(after(59s), "");
+  EXPECT_EQ(after(1s), "queue 1");
+  EXPECT_EQ(told(scheduler.finish_attempt("a", 1, {.state = JobState::passed})), "");
+  join_and_claim("b", worker_with({"12.4"}));
+  EXPECT_EQ(finish(1, JobState::errored), "queue 1");
+  claim("b");
+  EXPECT_EQ(after(60s), "errored 1 worker_lost, run ends");
+}
+
+TEST_F(SchedulerTest, CancellingEndsEveryJobAndFreesTheWorker) {
+  join_and_claim("cpu", worker_with({"11.8", "12.4"}));
+  submit(two_entries);
+  submit("cuda: 12.4");
+  claim("cpu");
+  EXPECT_EQ(told(scheduler.cancel_run(1)),
+            "cancelled 1 cancelled, cancelled 2 cancelled, cancelled 3 cancelled, cancelled 4 cancelled, run "
+            "ends, start 5 on cpu");
+  EXPECT_EQ(told(scheduler.cancel_run(1)), "");
+}
+
+TEST_F(SchedulerTest, ACrossBuildThatMustLinkWaitsForAWorkerThatCan) {
+  WorkerInfo cross = worker_with({"12.4"});
+  cross.toolkits[0].compilers[0].platform = Platform::sbsa;
+  WorkerInfo arm = cross;
+  cross.toolkits[0].compilers[0].links = false;
+  join_and_claim("cross", cross);
+  EXPECT_EQ(submit("cuda: 12.4\nplatform: sbsa"), "queue 1, start 1 on cross");
+  claim("cross");
+  EXPECT_EQ(finish(1, JobState::not_run, reason::cannot_link), "queue 1");
+  EXPECT_EQ(why(1), "no_worker: no worker has CUDA 12.4's libraries for sbsa");
+  EXPECT_EQ(join_and_claim("arm", arm), "start 1 on arm");
+  EXPECT_EQ(submit("cuda: 12.4\nplatform: sbsa"), "queue 2");
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

@@ -1,0 +1,75 @@
+#include "tests/support/farm.hpp"
+
+#include <csignal>
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix::test {
+
+FarmTest::FarmTest() : admin_token(make_token("admin")), worker_token(make_token("worker")) {
+  start_server();
+}
+
+void FarmTest::start_server(const Strings& flags) {
+  server.reset();
+  server =
+      std::make_unique<Background>(Strings{"server", "--data", data.path(), "--listen", address} + flags);
+  const std::string lead = "listening on http://";
+  if (!server->says(lead)) {
+    throw std::runtime_error("the server did not start: " + server->output());
+  }
+  const std::string output = server->output();
+  address = split(output.substr(output.find(lead) + lead.size()), "\n").front();
+}
+
+void FarmTest::kill_server() {
+  server->signal(SIGKILL);
+  server->wait();
+}
+
+Background& FarmTest::start_worker(const Strings& flags, const Environment& environment) {
+  Environment all = environment;
+  all["GPUMATRIX_TOKEN"] = worker_token;
+  const Strings arguments =
+      Strings{"worker", "--work", work.path(), "--server", address} + toolkit_flags() + flags;
+  Background& started = *workers.emplace_back(std::make_unique<Background>(arguments, fs::path(), all));
+  if (!started.says("joined")) {
+    throw std::runtime_error("the worker did not join: " + started.output());
+  }
+  return started;
+}
+
+void FarmTest::write_matrix(const std::string& keys) const {
+  project.write("gpumatrix.yaml", formatted("cuda: {}\nenv: {{SHARED: {}}}\n{}\n", test_release(),
+                                            shared.path().string(), keys));
+}
+
+Environment FarmTest::client_environment() const {
+  return {{"GPUMATRIX_SERVER", "http://" + address}, {"GPUMATRIX_TOKEN", admin_token}};
+}
+
+Outcome FarmTest::client(const Strings& arguments) const {
+  return gpumatrix(arguments, project.path(), client_environment());
+}
+
+testing::AssertionResult FarmTest::reaches(const Strings& states) const {
+  if (eventually([&] { return job_states(run_json()) == states; })) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << client({"status", "1"});
+}
+
+std::string FarmTest::make_token(const std::string& role) const {
+  return std::string(trim(gpumatrix({"token", "create", "--data", data.path(), "--role", role}).out));
+}
+
+net::Answer FarmTest::call(const std::string& method, const std::string& target, const std::string& body,
+                           const std::optional<std::string>& token) const {
+  return net::HttpClient(net::parse_address(address))
+      .send({.method = method,
+             .target = target.starts_with('/') ? target : "/api/v1/" + target,
+             .headers = {{"authorization", "Bearer " + token.value_or(admin_token)}},
+             .body = body});
+}
+
+}  // namespace gpumatrix::test
