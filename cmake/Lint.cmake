@@ -2,7 +2,7 @@
 # has been rebuilt, which is when it or one of its headers has changed. `format` rewrites the sources.
 
 find_program(CLANG_FORMAT clang-format-19 REQUIRED)
-find_program(CLANG_TIDY clang-tidy-19 REQUIRED)
+find_program(CLANG_TIDY NAMES clang-tidy-22 clang-tidy-19 REQUIRED)
 find_program(SHELLCHECK shellcheck REQUIRED)
 
 set(patterns)

@@ -124,7 +124,7 @@ private:
       const std::string_view bytes(chunk.data(), chunk.size() - parser.get().body().size);
       if (call.on_data && answer.ok()) {
         call.on_data(bytes);
-      } else if ((answer.body += bytes).size() > max_buffered_bytes) {
+      } else if (answer.body.append(bytes).size() > max_buffered_bytes) {
         throw ConnectionError(formatted("the answer from {} is larger than {}", server_.url(),
                                         format_size(max_buffered_bytes)));
       }

@@ -42,6 +42,7 @@ std::vector<WorkerView> view_workers(const Scheduler& scheduler) {
 
 std::vector<PoolView> view_pools(const Scheduler& scheduler, const Config& config) {
   std::vector<PoolView> views;
+  views.reserve(config.pools.size());
   for (const Pool& pool : config.pools) {
     views.push_back(view_pool(scheduler, pool));
   }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr const char* lock_name = "gpumatrix-worker.lock";
 
-const fs::path& prepared(const fs::path& parent) {
+fs::path prepared(const fs::path& parent) {
   // Jobs get this path in PATH and its like, and nvcc passes it through a shell.
   if (fs::absolute(parent).string().find_first_of(":\"$`\\\n") != std::string::npos) {
     throw InputError(

@@ -93,7 +93,7 @@ RunView Submission::send(net::ApiClient& client) {
   net::Call call = net::json_call("POST", "runs", request_);
   call.headers["idempotency-key"] = random_hex(16);
   try {
-    CreatedRun run = client.receive<CreatedRun>(call);
+    auto run = client.receive<CreatedRun>(call);
     print_note(matrix_.render(run.findings));
     return std::move(static_cast<RunView&>(run));
   } catch (const net::ApiError& error) {

@@ -160,7 +160,7 @@ private:
     if (merge == map.fields.end()) {
       return;
     }
-    const Field field = *merge;
+    const Field field = std::move(*merge);
     auto position = map.fields.erase(merge);
     for (const NodePtr& source : field.value->is_list() ? field.value->items : std::vector{field.value}) {
       if (!source->is_map()) {

@@ -1,7 +1,5 @@
 #include "core/text/suggest.hpp"
 
-#include <numeric>
-
 #include "core/text/format.hpp"
 
 namespace gpumatrix {
@@ -15,7 +13,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> before(to.size() + 1);
   std::vector<std::size_t> previous(to.size() + 1);
   std::vector<std::size_t> current(to.size() + 1);
-  std::iota(current.begin(), current.end(), 0U);
+  std::ranges::generate(current, [column = std::size_t{0}]() mutable { return column++; });
   for (std::size_t i = 1; i <= from.size(); ++i) {
     before.swap(previous);
     previous.swap(current);

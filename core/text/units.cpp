@@ -104,7 +104,8 @@ std::string format_size(std::int64_t bytes) {
   }
   auto value = static_cast<double>(bytes) / 1000;
   std::string_view prefixes = "kMGTPE";
-  for (; value >= 999.95; value /= 1000) {
+  while (value >= 999.95) {
+    value /= 1000;
     prefixes.remove_prefix(1);
   }
   return formatted("{:.1f} {}B", value, prefixes.front());

@@ -147,8 +147,8 @@ private:
 struct Outputs {
   const OutputHandler& on_output;
   const OutputHandler& on_errors;
-  Pipe output{};
-  Pipe errors{};
+  Pipe output;
+  Pipe errors;
 
   [[nodiscard]] bool open() const { return output.reader || errors.reader; }
 

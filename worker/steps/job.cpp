@@ -18,14 +18,14 @@ namespace {
 class Job {
 public:
   Job(const Workshop& workshop, const Assignment& assignment, AttemptLink& link, const fs::path& folder,
-      const std::stop_token& stop)
+      std::stop_token stop)
       : workshop_(workshop),
         assignment_(assignment),
         spec_(assignment.spec),
         link_(link),
         folder_(folder),
         source_(folder / "source"),
-        stop_(stop) {}
+        stop_(std::move(stop)) {}
 
   AttemptResult run() {
     try {
