@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gpumatrix VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUMATRIX_TESTS "Build the tests and the lint target" OFF)
+option(GPUMATRIX_FUZZ "Build the libFuzzer program; scripts/fuzz sets the flags that it needs" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -27,6 +28,9 @@ add_subdirectory(server)
 add_subdirectory(worker)
 add_subdirectory(cli)
 
+if(GPUMATRIX_TESTS OR GPUMATRIX_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 if(GPUMATRIX_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,9 +1,11 @@
 gpumatrix_library(cli
   SOURCES
-    artifacts.cpp cancel.cpp check.cpp gpus.cpp init.cpp logs.cpp retry.cpp run.cpp server.cpp status.cpp
+    artifacts.cpp audit.cpp cancel.cpp check.cpp gpus.cpp init.cpp logs.cpp prune.cpp
+    retry.cpp run.cpp server.cpp status.cpp
     submit.cpp token.cpp toolkits.cpp worker.cpp workers.cpp
     support/command.cpp support/flags.cpp support/follow.cpp support/interrupts.cpp support/matrix_file.cpp
-    support/progress.cpp support/report.cpp support/save.cpp support/snapshot.cpp support/starter.cpp support/submission.cpp support/table.cpp
+    support/progress.cpp support/promise_flags.cpp
+    support/report.cpp support/save.cpp support/snapshot.cpp support/starter.cpp support/submission.cpp support/table.cpp
     support/terminal.cpp
   PUBLIC server worker
   PRIVATE CLI11::CLI11 core_log)

@@ -1,7 +1,8 @@
 #include "cli/commands.hpp"
 #include "cli/support/matrix_file.hpp"
-#include "cli/support/table.hpp"
+#include "cli/support/promise_flags.hpp"
 #include "core/cuda/toolkit_facts.hpp"
+#include "core/matrix/coverage.hpp"
 #include "core/matrix/matrix.hpp"
 #include "core/protocol/client_messages.hpp"
 #include "core/protocol/json.hpp"
@@ -17,7 +18,35 @@ struct Options {
   bool json = false;
 };
 
-EntryView view_of(const Entry& entry) {
+/// Each GPU that some entry promises; the future too, since losing it is what no test shows.
+Promise widest_promise(const std::vector<Entry>& entries) {
+  Promise widest{.future = true};
+  for (const Entry& entry : entries) {
+    for (const Capability gpu : promise_of(entry).gpus) {
+      add_unique(widest.gpus, gpu);
+    }
+  }
+  std::ranges::sort(widest.gpus);
+  return widest;
+}
+
+void add_coverage(EntryView& view, const Entry& entry, Promise widest) {
+  const Promise promise = promise_of(entry);
+  const std::vector<Device> promised = promise.devices();
+  const PlannedCode code(entry, entry.archs.targets);
+  widest.driver = promise.driver;
+  for (const Device& device : widest.devices()) {
+    const Compatibility result = code.on(device);
+    view.coverage.push_back({{.gpu = device.name(),
+                              .outcome = result.outcome,
+                              .reason = result.reason,
+                              .minimum_driver = result.minimum_driver},
+                             contains(promised, device)});
+  }
+  view.minimum_driver = code.minimum_driver(promise);
+}
+
+EntryView view_of(const Entry& entry, const Promise& widest) {
   EntryView view{.id = entry.id,
                  .cuda = entry.axes.cuda,
                  .platform = entry.axes.platform,
@@ -32,6 +61,9 @@ EntryView view_of(const Entry& entry) {
     for (const Pool& pool : test.pools) {
       add_unique(view.pools, pool.name);
     }
+  }
+  if (entry.archs.mode == ArchList::Mode::listed) {
+    add_coverage(view, entry, widest);
   }
   return view;
 }
@@ -56,30 +88,58 @@ std::string render_entries(const std::vector<EntryView>& entries) {
   return render_table({"entry", "cubins", "PTX", "tested on"}, rows);
 }
 
+std::string render_coverage(const std::vector<EntryView>& entries) {
+  Strings headings;
+  std::vector<TableRow> rows;
+  for (const EntryView& entry : entries) {
+    if (entry.coverage.empty()) {
+      continue;
+    }
+    headings = {"entry", "from driver"};
+    TableRow& row =
+        rows.emplace_back(plain_row({entry.id, entry.minimum_driver.value_or(DriverVersion()).text()}));
+    for (const CoverageView& target : entry.coverage) {
+      headings.push_back(target.gpu);
+      const TableCell cell = outcome_cell(target.outcome);
+      row.push_back(target.promised ? cell
+                                    : TableCell{.text = formatted("({})", cell.text), .tone = Tone::quiet});
+    }
+  }
+  return rows.empty()
+             ? ""
+             : render_table(headings, rows) +
+                   "These are predictions, on each entry's promised driver. (In brackets: not promised.)\n\n";
+}
+
 ExitCode check(const Options& options) {
   const MatrixFile file = MatrixFile::read(options.matrix);
   const server::Config config = server::load_config(options.config);
   const Matrix matrix = load_matrix(file.text, config.pools);
   CheckReport report{.findings = matrix.findings};
   if (matrix.well_formed) {
-    std::ranges::transform(matrix.entries, std::back_inserter(report.entries), view_of);
+    const Promise widest = widest_promise(matrix.entries);
+    for (const Entry& entry : matrix.entries) {
+      report.entries.push_back(view_of(entry, widest));
+    }
   }
   if (options.json) {
     print_result(encode_json(report, JsonLayout::indented) + "\n");
     return exit_code_for(matrix.findings);
   }
   const std::size_t errors = count_errors(matrix.findings);
-  print_result(formatted("{}{}{}{}, {}\n", matrix.well_formed ? render_entries(report.entries) + "\n" : "",
-                         file.render(matrix.findings),
-                         matrix.well_formed ? count_of(report.entries.size(), "entry") + ", " : "",
-                         count_of(errors, "error"), count_of(matrix.findings.size() - errors, "warning")));
+  print_result(formatted(
+      "{}{}{}{}, {}\n",
+      matrix.well_formed ? render_entries(report.entries) + "\n" + render_coverage(report.entries) : "",
+      file.render(matrix.findings), matrix.well_formed ? count_of(report.entries.size(), "entry") + ", " : "",
+      count_of(errors, "error"), count_of(matrix.findings.size() - errors, "warning")));
   return exit_code_for(matrix.findings);
 }
 
 }  // namespace
 
 void add_check(Command program) {
-  Command command = program.add("check", "Expand a matrix, and find what cannot build");
+  Command command =
+      program.add("check", "Expand a matrix, and hold each entry to its toolkit and its promise");
   Options& options = command.runs(check);
   command.option("MATRIX", "", &options.matrix, "The matrix file, or its folder (default: gpumatrix.yaml)");
   command.option("--config", "FILE", &options.config, "The server's config, for its named pools");

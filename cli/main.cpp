@@ -11,8 +11,8 @@ namespace {
 
 void add_commands(Command program) {
   for (const auto add :
-       {add_init, add_check, add_run, add_submit, add_status, add_logs, add_cancel, add_retry, add_artifacts,
-        add_workers, add_server, add_worker, add_token, add_toolkits, add_gpus}) {
+       {add_init, add_check, add_audit, add_prune, add_run, add_submit, add_status, add_logs, add_cancel,
+        add_retry, add_artifacts, add_workers, add_server, add_worker, add_token, add_toolkits, add_gpus}) {
     add(program);
   }
 }

@@ -22,6 +22,7 @@ endfunction()
 static_dependency(archive archive.h archive nettle acl lzma zstd lz4 bz2 z)
 # The archive drags in its xar format, which we never call and which would need libxml2 and ICU.
 target_link_options(dep::archive INTERFACE LINKER:--gc-sections)
+static_dependency(compression zstd.h zstd lz4)
 static_dependency(crypto openssl/evp.h crypto)
 static_dependency(sqlite sqlite3.h sqlite3)
 static_dependency(url boost/url.hpp boost_url)

@@ -14,9 +14,8 @@ test:
   run: build/selftest
   timeout: 30m
 
-# nvprune keeps only what a rule names, and says nothing if a library lacks it. So each `keep` names the PTX
-# that the libraries of that toolkit really ship, which is for its newest arch, and every lower minor
-# (sm_80 beside sm_86), because some kernels come in no other.
+# Each `keep` names the PTX that the libraries of that toolkit really ship, and every lower minor (sm_80 beside
+# sm_86). The build proves that it has lost no GPU of its pools; `keep: auto` would work the list out.
 matrix:
   - cuda: 10.2
     archs: 3.5 5.0 6.0 7.0 7.5+PTX

@@ -13,6 +13,23 @@ struct Overloaded : Handlers... {
   using Handlers::operator()...;
 };
 
+/// A build that failed its audit has had its cells run. They go again with it, since they must test the new
+/// artifacts; and while one of them is still at work on the old ones, the build must wait.
+std::vector<JobRecord> jobs_to_retry(std::vector<JobRecord> jobs) {
+  std::set<JobId> again;
+  for (const JobRecord& job : jobs) {
+    if (has_ended(job.status.state) && job.status.state != JobState::passed) {
+      again.insert(job.id);
+    } else if (!has_ended(job.status.state) && job.build) {
+      again.erase(*job.build);
+    }
+  }
+  std::erase_if(jobs, [&](const JobRecord& job) {
+    return !again.contains(job.id) && !(job.build && again.contains(*job.build));
+  });
+  return jobs;
+}
+
 }  // namespace
 
 void require_live(const AttemptRecord& attempt) {
@@ -136,10 +153,7 @@ void Farm::cancel_run(RunId id) {
 
 void Farm::retry_run(RunId id) {
   found(store_.runs.find(id), formatted("run {}", id));
-  std::vector<JobRecord> jobs = store_.runs.jobs_of(id);
-  std::erase_if(jobs, [](const JobRecord& job) {
-    return !has_ended(job.status.state) || job.status.state == JobState::passed;
-  });
+  const std::vector<JobRecord> jobs = jobs_to_retry(store_.runs.jobs_of(id));
   if (jobs.empty()) {
     throw Refusal(Refusal::Kind::conflict,
                   formatted("run {} has no job to retry: each has passed or has not ended", id));
@@ -294,6 +308,9 @@ void Farm::check_result(const JobRecord& job, const AttemptResult& result) const
   const bool passed = result.state == JobState::passed;
   if (passed && (result.exit_code != 0 || result.artifacts.empty() != job.spec.build.artifacts.empty())) {
     throw InputError("a pass needs exit code 0, and the artifacts that the job declares");
+  }
+  if (passed && !result.artifacts.empty() && (!result.audit || !result.audit->problems.empty())) {
+    throw InputError("a build with artifacts cannot pass without passing its audit");
   }
   std::set<std::string> paths;
   for (const Artifact& artifact : result.artifacts) {

@@ -68,7 +68,9 @@ Submission plan_submission(const RunRequest& request, Store& store, const Config
   }
   check_source(request.source, store.blobs);
   run.summary.project = matrix.project;
-  run.jobs = plan_run(matrix, {.tiers = request.tiers, .only = request.only, .no_gpu = request.no_gpu});
+  run.jobs = plan_run(
+      matrix,
+      {.tiers = request.tiers, .only = request.only, .no_gpu = request.no_gpu, .force = request.force});
   return {.run = std::move(run), .findings = matrix.findings};
 }
 

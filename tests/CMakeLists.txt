@@ -32,21 +32,28 @@ endfunction()
 
 gpumatrix_tests(unit_tests
   cli/snapshot_test.cpp
+  core/binary/audit_test.cpp
   core/cuda/arch_list_test.cpp
+  core/cuda/compatibility_test.cpp
   core/cuda/facts_test.cpp
   core/files/tar_test.cpp
+  core/matrix/check_promise_test.cpp
   core/matrix/check_test.cpp
   core/matrix/matrix_test.cpp
   core/matrix/plan_test.cpp
   core/protocol/protocol_test.cpp
   core/text/text_test.cpp
+  fuzz/property_test.cpp
   server/farm_test.cpp
   server/scheduler/scheduler_test.cpp
   worker/process/process_test.cpp
   worker/steps/steps_test.cpp)
+target_link_libraries(unit_tests PRIVATE fuzz_targets)
 
 gpumatrix_tests(e2e_tests
   e2e/api_test.cpp
+  e2e/audit_test.cpp
   e2e/build_test.cpp
   e2e/farm_test.cpp
+  e2e/incidents_test.cpp
   e2e/run_test.cpp)

@@ -49,6 +49,7 @@ private:
   void leave();
 
   GpuLocks gpu_locks_;
+  LibraryIndex libraries_;
   Workshop workshop_;
   WorkFolder folder_;
   bool once_;

@@ -1,6 +1,6 @@
 #include "cli/support/report.hpp"
 
-#include "cli/support/table.hpp"
+#include "cli/support/promise_flags.hpp"
 #include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
 
@@ -16,6 +16,14 @@ TableCell grid_cell(const JobView& job) {
   // A pool can span capabilities, and only the one that ran has been tested.
   if (job.attempt && !job.attempt->gpus.empty()) {
     text += " " + job.attempt->gpus.front().capability.sm_name();
+  }
+  if (job.attempt && job.attempt->prediction) {
+    text += formatted(", predicted {}", outcome_cell(job.attempt->prediction->outcome).text);
+  } else if (job.reason == reason::audit) {
+    text += " audit";
+  } else if (job.kind == JobKind::build && job.state == JobState::passed && job.attempt &&
+             !job.attempt->audited) {
+    text += ", not audited";
   }
   return {.text = formatted("{}{} #{}", text, job.excused ? " (excused)" : "", job.id), .tone = tone_of(job)};
 }
@@ -56,8 +64,9 @@ std::string render_failure(const JobView& job, const LogTail& log_tail) {
   if (job.attempt && !job.attempt->gpus.empty()) {
     text += printable(formatted("  on {}\n", describe_gpu(job.attempt->gpus.front())));
   }
-  text += printable(formatted("  {}\n", job.detail));
-  const Strings lines = split(log_tail(job.id), "\r\n");
+  text += printable(formatted("  {}\n", join(split(job.detail, "\n"), "\n  ")));
+  // The log of a build that went well says nothing about its audit.
+  const Strings lines = job.reason == reason::audit ? Strings() : split(log_tail(job.id), "\r\n");
   for (std::size_t at = lines.size() - std::min(lines.size(), tail_lines); at < lines.size(); ++at) {
     text += formatted("  {} {}\n", styled(Stream::out, Tone::quiet, "|"),
                       truncated(printable(lines[at]), max_tail_columns));
@@ -107,11 +116,18 @@ void add_remarks(Remarks& remarks, const JobView& job) {
   if (!job.attempt->gpus.empty() && (job.state == JobState::passed || job.state == JobState::failed)) {
     remarks.add(Tone::plain, "tested on", describe_gpu(job.attempt->gpus.front()), job.id);
   }
+  if (const auto& prediction = job.attempt->prediction; prediction && job.attempt->disagrees) {
+    remarks.add(Tone::caution, "disagreement",
+                formatted("the test {}, but the audit predicted '{}': {}", name_of(job.state),
+                          name_of(prediction->outcome), prediction->reason),
+                job.id);
+  }
   for (const PrunedFile& file : job.attempt->pruned) {
-    remarks.add(
-        Tone::plain, "pruned",
-        formatted("{}, {} to {}", file.file, format_size(file.size_before), format_size(file.size_after)),
-        job.id);
+    remarks.add(Tone::plain, "pruned",
+                formatted("{}, {} to {}, keeping {}", file.file, format_size(file.size_before),
+                          format_size(file.size_after),
+                          file.kept.empty() ? "nothing" : join(file.kept, " ", &Target::text)),
+                job.id);
   }
   for (const std::string& warning : job.attempt->warnings) {
     remarks.add(Tone::caution, "warning", warning, job.id);

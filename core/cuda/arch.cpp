@@ -75,4 +75,8 @@ std::string Target::text() const {
   return (kind == CodeKind::ptx ? "compute_" : "sm_") + arch.text();
 }
 
+void sort_targets(Targets& targets) {
+  std::ranges::sort(targets, {}, [](const Target& target) { return std::pair(target.kind, target.arch); });
+}
+
 }  // namespace gpumatrix

@@ -65,4 +65,7 @@ struct Target {
 
 using Targets = std::vector<Target>;
 
+/// Cubins before PTX, each ascending.
+void sort_targets(Targets& targets);
+
 }  // namespace gpumatrix

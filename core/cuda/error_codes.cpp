@@ -82,10 +82,12 @@ std::string explain_no_image(const FailedLaunch& launch) {
   const Capability capability = launch.gpu.capability;
   const std::string lead =
       formatted("the program has no code that the {} ({}) can run", launch.gpu.model, capability.sm_name());
-  const bool served = std::ranges::any_of(launch.targets, [&](const Target& target) {
-    return (!launch.forced_jit || target.kind == CodeKind::ptx) &&
-           arch_serves(target.kind, target.arch, capability);
-  });
+  std::vector<Image> images;
+  for (const Target& target : launch.targets) {
+    images.push_back({.kind = target.kind, .arch = target.arch, .ptx = toolkit_facts(launch.cuda).ptx});
+  }
+  const bool served = judge(images, std::nullopt, {.capability = capability, .force_jit = launch.forced_jit})
+                          .chosen.has_value();
   const std::string built = join(launch.targets, " ", &Target::text);
   if (launch.targets.empty()) {
     return formatted("{}. Build it for {}, or with PTX for that arch or an older one", lead,
@@ -158,6 +160,13 @@ std::optional<int> find_cuda_error(std::string_view output) {
     }
   }
   return std::nullopt;
+}
+
+bool points_at_images(int code) {
+  const auto* error = std::ranges::find(known_errors, code, &KnownError::code);
+  return error != known_errors.end() &&
+         contains(std::array{Cause::old_driver, Cause::no_image, Cause::unreadable_image, Cause::new_ptx},
+                  error->cause);
 }
 
 std::string explain_cuda_error(int code, const FailedLaunch& launch) {

@@ -14,6 +14,9 @@ namespace gpumatrix {
 /// rather than at the program's logic. Programs print these by message, by name or by number.
 std::optional<int> find_cuda_error(std::string_view output);
 
+/// Whether it is one of the errors that an audit can foresee.
+bool points_at_images(int code);
+
 struct FailedLaunch {
   CudaVersion cuda;
   /// Empty where the project picked its own.

@@ -73,6 +73,10 @@ const GpuFacts* find_gpu(Capability capability) {
   return found == gpus.end() ? nullptr : found;
 }
 
+bool is_same_chip(Capability left, Capability right) {
+  return left == right || (std::min(left, right) == sm(101) && std::max(left, right) == sm(110));
+}
+
 const Strings& generations() {
   static const Strings names = [] {
     Strings all;

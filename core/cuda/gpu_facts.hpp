@@ -28,6 +28,8 @@ struct GpuFacts {
 /// Ascending by capability.
 std::span<const GpuFacts> known_gpus();
 const GpuFacts* find_gpu(Capability capability);
+/// Thor is 10.1 up to CUDA 12.9, and 11.0 from CUDA 13.0.
+bool is_same_chip(Capability left, Capability right);
 
 /// Oldest first, in lower case.
 const Strings& generations();

@@ -88,6 +88,23 @@ std::vector<GpuGroup> parse_gpu_name(std::string_view text) {
                                    join(generations(), ", ")));
 }
 
+Strings split_gpu_names(std::string_view list) {
+  const auto is_name = [](const std::string& word) {
+    try {
+      return !parse_gpu_name(word).empty();
+    } catch (const InputError&) {
+      return false;
+    }
+  };
+  Strings names;
+  for (const std::string& piece : split(list, ",;")) {
+    const Strings words = split(piece, " ");
+    const bool is_list = words.size() > 1 && std::ranges::count_if(words, is_name) > 1;
+    std::ranges::copy(is_list ? words : Strings{piece}, std::back_inserter(names));
+  }
+  return names;
+}
+
 bool GpuSelector::matches(const Gpu& gpu) const {
   return contains(group.capabilities, gpu.capability) &&
          (group.product.empty() || model_is_product(gpu.model, group.product)) &&

@@ -65,6 +65,9 @@ constexpr std::array rows{
 constexpr std::string_view first_with_sbsa = "11.0";
 constexpr std::string_view first_with_compress_mode = "12.8";
 constexpr std::string_view driver_only_release = "12.7";
+constexpr std::string_view driver_only_ptx = "8.6";
+constexpr std::string_view driver_only_driver = "565";
+constexpr std::string_view first_with_zstd_ptx = "13.0";
 /// GCC 11 came with the first update of this release.
 constexpr std::string_view last_limited_to_gcc_10 = "11.4.0";
 
@@ -76,7 +79,8 @@ ToolkitFacts facts_of(const Row& row) {
                      .oldest_driver = DriverVersion(row.oldest_driver),
                      .compilers = {.newest_gcc = row.newest_gcc, .newest_clang = row.newest_clang},
                      .has_sbsa = release.at_least(CudaVersion(first_with_sbsa)),
-                     .has_compress_mode = release.at_least(CudaVersion(first_with_compress_mode))};
+                     .has_compress_mode = release.at_least(CudaVersion(first_with_compress_mode)),
+                     .compresses_ptx_with_zstd = release.at_least(CudaVersion(first_with_zstd_ptx))};
   for (const std::string& name : split(row.archs, " ")) {
     facts.archs.push_back(Arch::parse(name).value_or(Arch{}));
   }
@@ -143,6 +147,47 @@ CudaVersion parse_toolkit_version(std::string_view text) {
                      formatted("write {0}.0, or {0}.x for the newest", text));
   }
   toolkit_facts(*version);
+  return *version;
+}
+
+std::optional<DriverVersion> oldest_driver_for(const CudaVersion& version) {
+  const ToolkitFacts* facts = newest_up_to(version);
+  return facts == nullptr ? std::nullopt : std::optional(facts->oldest_driver);
+}
+
+PtxSupport ptx_support(const PtxVersion& version) {
+  const auto toolkits = known_toolkits();
+  if (version.older_than(toolkits.front().ptx)) {
+    return {};
+  }
+  const auto first =
+      std::ranges::find_if(toolkits, [&](const ToolkitFacts& facts) { return facts.ptx.at_least(version); });
+  if (first == toolkits.end()) {
+    return {.first_driver = DriverVersion(std::to_string(toolkits.back().own_driver.part(0) + 1)),
+            .toolkit_floor = toolkits.back().oldest_driver,
+            .known = false};
+  }
+  return {.first_driver =
+              version.text() == driver_only_ptx ? DriverVersion(driver_only_driver) : first->own_driver,
+          .toolkit_floor = first->oldest_driver};
+}
+
+const DriverVersion& first_driver_with_zstd() {
+  static const DriverVersion version("550.54.14");
+  return version;
+}
+
+DriverVersion parse_oldest_driver(std::string_view text) {
+  const std::string spelled = lower(text);
+  std::string_view number = spelled;
+  if (!consume_prefix(number, ">=")) {
+    consume_prefix(number, "r");
+  }
+  const auto version = DriverVersion::parse(trim(number));
+  if (!version || version->part(0) < 100) {
+    throw InputError(formatted("'{}' is not a driver version", text),
+                     "write the oldest driver, as 525 or 525.60.13");
+  }
   return *version;
 }
 

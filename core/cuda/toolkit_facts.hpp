@@ -22,6 +22,8 @@ struct ToolkitFacts {
   bool has_sbsa = false;
   /// Whether nvcc takes `--compress-mode`.
   bool has_compress_mode = false;
+  /// Unless it is told otherwise.
+  bool compresses_ptx_with_zstd = false;
   /// False where these are an older toolkit's facts, assumed for one that this program does not know.
   bool known = true;
 };
@@ -35,6 +37,24 @@ ToolkitFacts toolkit_facts(const CudaVersion& version);
 
 /// A toolkit as a user names it: `12.4`, `12.4.1`, or `12.x` for the newest 12 known. Throws InputError.
 CudaVersion parse_toolkit_version(std::string_view text);
+
+/// The oldest driver that runs a toolkit's cubins; empty for one from before the table.
+std::optional<DriverVersion> oldest_driver_for(const CudaVersion& version);
+
+struct PtxSupport {
+  /// The first driver that compiles it; empty if every driver that matters does.
+  std::optional<DriverVersion> first_driver;
+  /// The oldest driver of the toolkits that write it.
+  std::optional<DriverVersion> toolkit_floor;
+  /// False for a version after the table. Its first driver is then only known to be no older than this.
+  bool known = true;
+};
+
+PtxSupport ptx_support(const PtxVersion& version);
+const DriverVersion& first_driver_with_zstd();
+
+/// The oldest driver of a promise, as a user writes it: `525`, `R525` or `>=525.60.13`. Throws InputError.
+DriverVersion parse_oldest_driver(std::string_view text);
 
 /// `110` for any 11.x, `102` for 10.2: toolkits of one family share a runtime library.
 std::string cuda_family(const CudaVersion& version);

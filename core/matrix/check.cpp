@@ -1,30 +1,12 @@
 #include "core/matrix/check.hpp"
 
 #include "core/cuda/toolkit_facts.hpp"
-#include "core/matrix/plan.hpp"
+#include "core/matrix/coverage.hpp"
+#include "core/matrix/reporter.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix {
 namespace {
-
-/// Adds findings in the name of one entry.
-struct Reporter {
-  const Entry& entry;
-  Findings& findings;
-
-  void add(Severity severity, std::string code, int line, std::string message, std::string fix) const {
-    findings.add({.severity = severity,
-                  .code = std::move(code),
-                  .entry = entry.id,
-                  .line = line,
-                  .message = std::move(message),
-                  .fix = std::move(fix)});
-  }
-
-  void error(std::string code, int line, std::string message, std::string fix) const {
-    add(Severity::error, std::move(code), line, std::move(message), std::move(fix));
-  }
-};
 
 /// `env` must not set what the entry's own keys set, or one of the two would lose in silence.
 void check_env(const Reporter& report, const Environment& env, const Variables& vars, int line) {
@@ -95,9 +77,8 @@ void check_archs(const Reporter& report, const ToolkitFacts& toolkit, const Targ
       const std::string& cuda = report.entry.axes.cuda.text();
       // A toolkit that is newer than our table may well have an arch that no known one has.
       if (!toolkit.known && others.empty()) {
-        report.add(Severity::warning, "arch_unknown", line,
-                   formatted("no known toolkit has arch {}", arch.dotted()),
-                   formatted("the build will show whether CUDA {} does", cuda));
+        report.warning("arch_unknown", line, formatted("no known toolkit has arch {}", arch.dotted()),
+                       formatted("the build will show whether CUDA {} does", cuda));
         continue;
       }
       report.error("arch_unsupported", line,
@@ -165,6 +146,11 @@ void check_completeness(const std::vector<Entry>& entries, Findings& findings) {
                    "add 'build: {run: COMMAND}' at the top level or in the row");
     }
     for (const PruneRule& rule : entry.prune) {
+      if (rule.keep == Keep::promised && promise_of(entry).devices().empty()) {
+        report.error("missing_key", rule.line,
+                     "'keep: auto' keeps what the entry promises, and it promises no GPU",
+                     "add 'supports: {gpus: [...]}'");
+      }
       if (rule.scope == PruneScope::artifacts && entry.artifacts.empty()) {
         report.error("missing_key", rule.line, "this rule prunes artifacts, but the build declares none",
                      "list them under 'build: {artifacts: [...]}'");
@@ -180,16 +166,16 @@ void check_against_toolkit(const Entry& entry, Findings& findings) {
   const CudaVersion& cuda = entry.axes.cuda;
   const ToolkitFacts toolkit = toolkit_facts(cuda);
   if (!toolkit.known) {
-    report.add(Severity::warning, "unknown_toolkit", entry.line_of("cuda"),
-               formatted("this gpumatrix does not know CUDA {}, and checks it as {}", cuda.text(),
-                         toolkit.release.text()),
-               "if the version is right, there is nothing to do: the worker asks its nvcc");
+    report.warning("unknown_toolkit", entry.line_of("cuda"),
+                   formatted("this gpumatrix does not know CUDA {}, and checks it as {}", cuda.text(),
+                             toolkit.release.text()),
+                   "if the version is right, there is nothing to do: the worker asks its nvcc");
   }
   if (cuda.precision() > 2 && entry.image.empty()) {
-    report.add(Severity::warning, "update_ignored", entry.line_of("cuda"),
-               formatted("nvcc does not tell its update, so any CUDA {} may build {}",
-                         release_of(cuda).text(), cuda.text()),
-               "write " + release_of(cuda).text());
+    report.warning("update_ignored", entry.line_of("cuda"),
+                   formatted("nvcc does not tell its update, so any CUDA {} may build {}",
+                             release_of(cuda).text(), cuda.text()),
+                   "write " + release_of(cuda).text());
   }
   check_archs(report, toolkit, entry.archs.targets, entry.line_of("archs"));
   for (const PruneRule& rule : entry.prune) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/cuda/arch_list.hpp"
-#include "core/cuda/gpu_selector.hpp"
+#include "core/cuda/promise.hpp"
 #include "core/matrix/axes.hpp"
 #include "core/text/strings.hpp"
 #include "core/text/units.hpp"
@@ -66,8 +66,8 @@ struct PruneRule {
 enum class Compression : std::uint8_t { none, speed, balance, size };
 BOOST_DESCRIBE_ENUM(Compression, none, speed, balance, size)
 
-/// `supports`: where the entry's users are told that it runs.
-struct Promise {
+/// Where the entry's users are told that it runs, as written. promise_of() fills in the defaults.
+struct Supports {
   /// Empty for the GPUs of the entry's pools.
   std::vector<GpuGroup> gpus;
   bool future = false;
@@ -82,7 +82,7 @@ struct Entry {
   Axes axes;
   ArchRequest arch_request;
   ArchList archs;
-  Promise promise;
+  Supports supports;
   std::string image;
   Environment env;
   Strings secrets;

@@ -46,20 +46,6 @@ Compression read_compression(const Node& node) {
                      "use one of: none, speed, balance, size");
 }
 
-DriverVersion read_oldest_driver(const Node& node) {
-  const std::string spelled = lower(as_text(node));
-  std::string_view number = spelled;
-  if (!consume_prefix(number, ">=")) {
-    consume_prefix(number, "r");
-  }
-  const auto version = DriverVersion::parse(trim(number));
-  if (!version || version->part(0) < 100) {
-    throw InvalidValue(node.line, formatted("'{}' is not a driver version", node.text),
-                       "write the oldest driver, as 525 or 525.60.13");
-  }
-  return *version;
-}
-
 /// One reader serves both passes. With no axes it reads a lone layer: then placeholders stay as they are,
 /// and nothing is required, because another layer may bring it.
 class EntryReader {
@@ -86,7 +72,7 @@ private:
         {"compiler", nullptr},
         {"vars", nullptr},
         {"archs", [&](const Node& value) { read_archs(value, entry); }},
-        {"supports", [&](const Node& value) { entry.promise = read_promise(value); }},
+        {"supports", [&](const Node& value) { entry.supports = read_supports(value); }},
         {"pools", [&](const Node& value) { read_pools(value, named_pools_, findings_); }},
         {"image", [&](const Node& value) { entry.image = filled(value, axes_); }},
         {"env", [&](const Node& value) { entry.env = read_env(value, axes_); }},
@@ -181,17 +167,18 @@ private:
     return word == "newest";
   }
 
-  Promise read_promise(const Node& map) {
-    Promise promise;
-    read_fields(map, "supports",
-                {
-                    {"gpus", [&](const Node& value) { promise.gpus = read_gpu_names(value); }},
-                    {"future", [&](const Node& value) { promise.future = as_bool(value); }},
-                    {"driver", [&](const Node& value) { promise.driver = read_oldest_driver(value); }},
-                    {"jit", [&](const Node& value) { promise.jit = as_bool(value); }},
-                },
-                findings_);
-    return promise;
+  Supports read_supports(const Node& map) {
+    Supports supports;
+    read_fields(
+        map, "supports",
+        {
+            {"gpus", [&](const Node& value) { supports.gpus = read_gpu_names(value); }},
+            {"future", [&](const Node& value) { supports.future = as_bool(value); }},
+            {"driver", [&](const Node& value) { supports.driver = parse_at(value, parse_oldest_driver); }},
+            {"jit", [&](const Node& value) { supports.jit = as_bool(value); }},
+        },
+        findings_);
+    return supports;
   }
 
   static std::vector<Key> script_keys(Script& script) {

@@ -11,6 +11,11 @@ struct BuildSpec {
   std::optional<Compression> compress;
   Strings artifacts;
   std::vector<PruneRule> prune;
+  Promise promise;
+  std::optional<std::int64_t> max_size_bytes;
+  Strings allow_partial;
+  /// Go on with a pruned file that has lost something promised, to see what the GPUs make of it.
+  bool force = false;
 };
 
 struct CellSpec {

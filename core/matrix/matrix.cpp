@@ -1,6 +1,7 @@
 #include "core/matrix/matrix.hpp"
 
 #include "core/matrix/check.hpp"
+#include "core/matrix/check_promise.hpp"
 #include "core/matrix/entry_reader.hpp"
 #include "core/matrix/rows.hpp"
 #include "core/matrix/yaml.hpp"
@@ -167,6 +168,7 @@ Matrix load_matrix(const std::string& text, std::span<const Pool> named_pools) {
     matrix.well_formed = !findings.has_errors();
     for (const Entry& entry : matrix.entries) {
       check_against_toolkit(entry, findings);
+      check_promise(entry, findings);
     }
   }
   matrix.findings = findings.sorted();

@@ -1,6 +1,6 @@
 #include "core/matrix/plan.hpp"
 
-#include "core/cuda/compatibility.hpp"
+#include "core/matrix/coverage.hpp"
 #include "core/text/format.hpp"
 #include "core/text/glob.hpp"
 #include "core/text/suggest.hpp"
@@ -78,13 +78,19 @@ JobSpec common_spec(const Entry& entry) {
           .queue_timeout = entry.queue_timeout};
 }
 
-JobSpec build_spec(const Entry& entry) {
+JobSpec build_spec(const Entry& entry, bool force) {
   JobSpec spec = common_spec(entry);
   spec.image = entry.image;
   spec.vars = entry.axes.vars;
   spec.env = entry.env;
   spec.script = entry.build;
-  spec.build = {.compress = entry.compress, .artifacts = entry.artifacts, .prune = entry.prune};
+  spec.build = {.compress = entry.compress,
+                .artifacts = entry.artifacts,
+                .prune = entry.prune,
+                .promise = promise_of(entry),
+                .max_size_bytes = entry.max_size_bytes,
+                .allow_partial = entry.allow_partial,
+                .force = force};
   return spec;
 }
 
@@ -132,7 +138,7 @@ void add_test(std::vector<JobSpec>& jobs, const Entry& entry, const Test& test, 
 std::vector<JobSpec> plan_run(const Matrix& matrix, const Selection& selection) {
   std::vector<JobSpec> jobs;
   for (const Entry* entry : select_entries(matrix, selection)) {
-    jobs.push_back(build_spec(*entry));
+    jobs.push_back(build_spec(*entry, selection.force));
     for (const Test& test : entry->tests) {
       if (!selection.no_gpu && is_selected(test.tiers, selection)) {
         add_test(jobs, *entry, test, selection);
@@ -144,18 +150,6 @@ std::vector<JobSpec> plan_run(const Matrix& matrix, const Selection& selection) 
     }
   }
   return jobs;
-}
-
-std::vector<Capability> jit_capabilities(const Entry& entry, const Pool& pool) {
-  std::vector<Capability> capabilities = pool.gpus.group.capabilities;
-  if (entry.archs.mode != ArchList::Mode::project) {
-    std::erase_if(capabilities, [&](Capability capability) {
-      return std::ranges::none_of(entry.archs.targets, [&](const Target& target) {
-        return target.kind == CodeKind::ptx && arch_serves(target.kind, target.arch, capability);
-      });
-    });
-  }
-  return capabilities;
 }
 
 }  // namespace gpumatrix

@@ -15,13 +15,11 @@ struct Selection {
   /// Globs over entry ids; empty for all entries.
   Strings only;
   bool no_gpu = false;
+  bool force = false;
 };
 
 /// The jobs of a run, each build followed by its cells. Throws InputError if the selection holds nothing, or
 /// one of its tiers or globs matches nothing: an empty run must never pass.
 std::vector<JobSpec> plan_run(const Matrix& matrix, const Selection& selection);
-
-/// The capabilities of `pool` that the entry's PTX can serve. Forcing JIT on any other proves nothing.
-std::vector<Capability> jit_capabilities(const Entry& entry, const Pool& pool);
 
 }  // namespace gpumatrix

@@ -6,25 +6,6 @@
 namespace gpumatrix {
 namespace {
 
-bool is_gpu_name(const std::string& word) {
-  try {
-    return !parse_gpu_name(word).empty();
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
-/// Commas part names. Spaces do too, except within a product's name, such as "RTX 4090" or "H100 PCIe".
-Strings names_in(const Node& node) {
-  Strings names;
-  for (const std::string& piece : split(as_text(node), ",;")) {
-    const Strings words = split(piece, " ");
-    const bool is_list = std::ranges::count_if(words, is_gpu_name) > 1;
-    std::ranges::copy(is_list ? words : Strings{piece}, std::back_inserter(names));
-  }
-  return names;
-}
-
 std::vector<Pool> pools_called(std::string_view name, std::span<const Pool> named) {
   std::vector<Pool> pools;
   std::ranges::copy_if(named, std::back_inserter(pools),
@@ -86,7 +67,7 @@ std::vector<Pool> read_pool(const Node& item, std::span<const Pool> named, Findi
     throw InvalidValue(item.line, "this pool names no GPU", "add one, as 'gpu: hopper'", "missing_key");
   }
   std::vector<Pool> pools;
-  for (const std::string& name : names_in(*gpu)) {
+  for (const std::string& name : split_gpu_names(as_text(*gpu))) {
     const auto found =
         parse_at(*gpu, [&](const std::string& /*whole*/) { return pools_called(name, named); });
     pools.insert(pools.end(), found.begin(), found.end());
@@ -130,7 +111,7 @@ std::vector<Pool> read_pools(const Node& node, std::span<const Pool> named, Find
 std::vector<GpuGroup> read_gpu_names(const Node& node) {
   std::vector<GpuGroup> groups;
   for (const Node* item : items_of(node)) {
-    for (const std::string& name : names_in(*item)) {
+    for (const std::string& name : split_gpu_names(as_text(*item))) {
       for (const GpuGroup& group :
            parse_at(*item, [&](const std::string& /*whole*/) { return parse_gpu_name(name); })) {
         add_unique(groups, group);

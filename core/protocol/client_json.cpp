@@ -21,8 +21,10 @@ BOOST_DESCRIBE_STRUCT(MatrixSummary, (), (name, revision, created_at))
 BOOST_DESCRIBE_STRUCT(MatrixView, (MatrixSummary), (text, findings))
 BOOST_DESCRIBE_STRUCT(WorkerView, (WorkerInfo), (id, last_seen_at, jobs))
 BOOST_DESCRIBE_STRUCT(PoolView, (), (name, gpus, busy_gpus, queued))
+BOOST_DESCRIBE_STRUCT(CoverageView, (TargetReport), (promised))
 BOOST_DESCRIBE_STRUCT(EntryView, (),
-                      (id, cuda, platform, compiler, archs, cubins, ptx, ptx_version, tiers, pools))
+                      (id, cuda, platform, compiler, archs, cubins, ptx, ptx_version, tiers, pools, coverage,
+                       minimum_driver))
 BOOST_DESCRIBE_STRUCT(CheckReport, (), (findings, entries))
 BOOST_DESCRIBE_STRUCT(Page<Artifact>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<MatrixSummary>, (), (items, next))

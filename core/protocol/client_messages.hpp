@@ -122,6 +122,10 @@ struct PoolView {
   int queued = 0;
 };
 
+struct CoverageView : TargetReport {
+  bool promised = false;
+};
+
 struct EntryView {
   std::string id;
   CudaVersion cuda;
@@ -133,6 +137,9 @@ struct EntryView {
   PtxVersion ptx_version;
   Strings tiers;
   Strings pools;
+  /// On each GPU that some entry promises. Empty unless its archs are listed.
+  std::vector<CoverageView> coverage;
+  std::optional<DriverVersion> minimum_driver;
 };
 
 /// What `check --json` prints.

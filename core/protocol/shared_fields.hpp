@@ -14,8 +14,10 @@ BOOST_DESCRIBE_STRUCT(WorkerInfo, (), (name, version, platform, slots, toolkits,
 BOOST_DESCRIBE_STRUCT(Source, (), (sha256, git, ref, commit))
 BOOST_DESCRIBE_STRUCT(Artifact, (), (path, sha256, size, executable))
 BOOST_DESCRIBE_STRUCT(Status, (), (state, reason, detail))
-BOOST_DESCRIBE_STRUCT(PrunedFile, (), (file, size_before, size_after))
+BOOST_DESCRIBE_STRUCT(PrunedFile, (), (file, size_before, size_after, kept))
+BOOST_DESCRIBE_STRUCT(TargetReport, (), (gpu, outcome, reason, minimum_driver))
 BOOST_DESCRIBE_STRUCT(AttemptFacts, (),
-                      (exit_code, signal, cuda_error, nvcc, host_compiler, pruned, warnings))
+                      (exit_code, signal, cuda_error, nvcc, host_compiler, pruned, warnings, audited,
+                       prediction, disagrees))
 
 }  // namespace gpumatrix

@@ -6,6 +6,11 @@ bool has_ended(JobState state) {
   return state != JobState::queued && state != JobState::running;
 }
 
+bool leaves_artifacts(const Status& build) {
+  return build.state == JobState::passed ||
+         (build.state == JobState::failed && build.reason == reason::audit);
+}
+
 bool is_excused(const JobSpec& spec, const Status& status) {
   // A build that may fail would be no use if the cells that it leaves unrun still held the run back.
   if (status.state == JobState::failed || (status.reason == reason::build_failed && spec.allow_failure)) {

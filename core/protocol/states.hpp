@@ -29,6 +29,7 @@ inline constexpr const char* signal = "signal";
 inline constexpr const char* timeout = "timeout";
 inline constexpr const char* artifacts = "artifacts";
 inline constexpr const char* prune = "prune";
+inline constexpr const char* audit = "audit";
 inline constexpr const char* no_tests = "no_tests";
 // errored
 inline constexpr const char* source = "source";
@@ -52,6 +53,9 @@ struct Status {
 };
 
 bool has_ended(JobState state);
+
+/// Whether a build's cells can run. The test has the last word, so they do after a failed audit too.
+bool leaves_artifacts(const Status& build);
 
 /// Whether the matrix lets a run pass in spite of this status.
 bool is_excused(const JobSpec& spec, const Status& status);

@@ -8,7 +8,9 @@ BOOST_DESCRIBE_STRUCT(Script, (), (run, timeout))
 BOOST_DESCRIBE_STRUCT(PruneRule, (), (scope, globs, keep, targets, line))
 BOOST_DESCRIBE_STRUCT(GpuGroup, (), (name, capabilities, product))
 BOOST_DESCRIBE_STRUCT(GpuSelector, (), (group, count, memory_bytes, driver))
-BOOST_DESCRIBE_STRUCT(BuildSpec, (), (compress, artifacts, prune))
+BOOST_DESCRIBE_STRUCT(Promise, (), (gpus, future, driver, jit))
+BOOST_DESCRIBE_STRUCT(BuildSpec, (),
+                      (compress, artifacts, prune, promise, max_size_bytes, allow_partial, force))
 BOOST_DESCRIBE_STRUCT(CellSpec, (), (test, pool, gpus, cuda, junit, force_jit, optional))
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (kind, entry, cuda, platform, compiler, archs, image, vars, env, secrets, script,
@@ -17,7 +19,10 @@ BOOST_DESCRIBE_STRUCT(Claim, (), (running, stopping, accept))
 BOOST_DESCRIBE_STRUCT(Assignment, (), (attempt, job, run, spec, source, inputs, gpus, must_link))
 BOOST_DESCRIBE_STRUCT(Orders, (), (start, stop))
 BOOST_DESCRIBE_STRUCT(CommitPin, (), (commit))
-BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts), (artifacts))
+BOOST_DESCRIBE_STRUCT(ArchShare, (), (arch, images, bytes))
+BOOST_DESCRIBE_STRUCT(FileReport, (), (path, host, fatbins, images, archs, targets, notes))
+BOOST_DESCRIBE_STRUCT(AuditReport, (), (files, problems))
+BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts), (artifacts, audit))
 
 GPUMATRIX_JSON_MESSAGE(WorkerInfo)
 GPUMATRIX_JSON_MESSAGE(Claim)
@@ -28,6 +33,7 @@ GPUMATRIX_JSON_MESSAGE(AttemptResult)
 // These are stored in the database too.
 GPUMATRIX_JSON_MESSAGE(JobSpec)
 GPUMATRIX_JSON_MESSAGE(AttemptFacts)
+GPUMATRIX_JSON_MESSAGE(AuditReport)
 GPUMATRIX_JSON_MESSAGE(std::vector<Gpu>)
 GPUMATRIX_JSON_MESSAGE(Strings)
 

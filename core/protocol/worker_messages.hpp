@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/binary/report.hpp"
 #include "core/files/digest.hpp"
 #include "core/protocol/states.hpp"
 
@@ -87,6 +88,7 @@ struct PrunedFile {
   std::string file;
   std::int64_t size_before = 0;
   std::int64_t size_after = 0;
+  Targets kept;
 };
 
 /// What a worker learned in an attempt, beside its status.
@@ -99,10 +101,16 @@ struct AttemptFacts {
   std::string host_compiler;
   std::vector<PrunedFile> pruned;
   Strings warnings;
+  /// For a build. One that declares no artifacts is not.
+  bool audited = false;
+  /// For a cell: what the audit expected on its GPU and driver, and whether the result contradicts that.
+  std::optional<TargetReport> prediction;
+  bool disagrees = false;
 };
 
 struct AttemptResult : Status, AttemptFacts {
   std::vector<Artifact> artifacts;
+  std::optional<AuditReport> audit;
 };
 
 }  // namespace gpumatrix

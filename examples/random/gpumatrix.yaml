@@ -5,7 +5,7 @@ archs: 8.0 9.0
 pools: [hopper]
 
 # The static cuRAND holds code for every GPU, and all of it would end up in the program. The build links a
-# copy that holds only these archs.
+# copy that holds only these archs. `keep: auto` would keep what the pools need.
 prune:
   - libraries: [libcurand_static.a]
     keep: [sm_80, sm_90]

@@ -46,6 +46,7 @@ constexpr std::array route_table{
     Route{"GET",    "runs/{id}/events",              Role::read,   routes::get_events},
     Route{"GET",    "jobs/{id}",                     Role::read,   routes::get_job},
     Route{"GET",    "jobs/{id}/log",                 Role::read,   routes::get_log},
+    Route{"GET",    "jobs/{id}/audit",               Role::read,   routes::get_audit},
     Route{"GET",    "jobs/{id}/artifacts",           Role::read,   routes::list_artifacts},
     Route{"GET",    "jobs/{id}/artifacts/{path...}", Role::read,   routes::get_artifact},
     Route{"GET",    "workers",                       Role::read,   routes::list_workers},

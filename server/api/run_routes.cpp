@@ -88,6 +88,13 @@ net::Response get_log(const Call& call, Body /*body*/) {
           .stream = job_log(call.farm, call.store, request)};
 }
 
+net::Response get_audit(const Call& call, Body /*body*/) {
+  const JobRecord job = job_of(call);
+  const JobRecord build = job.build ? found(call.store.runs.find_job(*job.build), "such build") : job;
+  return json_response(
+      found(call.store.attempts.audit(build.attempt.value_or(0)), formatted("audit for job {}", job.id)));
+}
+
 net::Response list_artifacts(const Call& call, Body /*body*/) {
   return sorted_page_response(call, call.store.attempts.artifacts(job_of(call).attempt.value_or(0)),
                               &Artifact::path);

@@ -267,7 +267,7 @@ void Scheduler::end(Job& job, const Status& status, Decisions& out) {
   out.emplace_back(JobEnded{.run = run, .job = id, .status = status});
   for (const JobId cell_id : job.cells) {
     const auto cell = jobs_.find(cell_id);
-    if (cell != jobs_.end() && status.state == JobState::passed) {
+    if (cell != jobs_.end() && leaves_artifacts(status)) {
       make_ready(cell->second, out);
     } else if (cell != jobs_.end()) {
       end(cell->second, without_build(status), out);

@@ -65,11 +65,20 @@ void Attempts::record(const AttemptEnded& decision, Time now) {
 
 void Attempts::record_result(AttemptId id, const AttemptResult& result) {
   database_.execute("UPDATE attempts SET facts = ? WHERE id = ?", encode_json<AttemptFacts>(result), id);
+  if (result.audit) {
+    database_.insert("INSERT INTO audits (attempt_id, report) VALUES (?, ?)", id, encode_json(*result.audit));
+  }
   for (const Artifact& artifact : result.artifacts) {
     database_.insert(
         "INSERT INTO artifacts (attempt_id, path, sha256, size, executable) VALUES (?, ?, ?, ?, ?)", id,
         artifact.path, artifact.sha256.text(), artifact.size, artifact.executable ? 1 : 0);
   }
+}
+
+std::optional<AuditReport> Attempts::audit(AttemptId id) {
+  return database_.query("SELECT report FROM audits WHERE attempt_id = ?", id).first([](Query& row) {
+    return decode_json<AuditReport>(row.text());
+  });
 }
 
 std::vector<Artifact> Attempts::artifacts(AttemptId id) {

@@ -29,6 +29,8 @@ public:
   void record(const AttemptEnded& decision, Time now);
   void record_result(AttemptId id, const AttemptResult& result);
 
+  std::optional<AuditReport> audit(AttemptId id);
+
   /// By path.
   std::vector<Artifact> artifacts(AttemptId id);
   std::optional<Artifact> find_artifact(AttemptId id, const std::string& path);

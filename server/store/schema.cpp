@@ -79,6 +79,11 @@ CREATE TABLE attempts (
 ) STRICT;
 CREATE INDEX attempts_by_job ON attempts (job_id);
 
+CREATE TABLE audits (
+  attempt_id INTEGER PRIMARY KEY REFERENCES attempts,
+  report     TEXT NOT NULL        -- JSON
+) STRICT;
+
 CREATE TABLE log_chunks (
   attempt_id INTEGER NOT NULL REFERENCES attempts,
   end_offset INTEGER NOT NULL,

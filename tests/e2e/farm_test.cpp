@@ -175,9 +175,10 @@ TEST_F(FarmTest, EveryJobOfAGitRunGetsOneCommitThoughTheBranchMoves) {
 }
 
 TEST_F(FarmTest, LargeAndBinaryOutputArrivesWhole) {
+  project.write("kernel.o", corpus_file("118-sm90.o"));
   write_matrix(
-      "build: {run: 'head -c 3000000 /dev/urandom | tee blob $SHARED/blob', artifacts: "
-      "[blob]}\nallow_failure: true");
+      "build: {run: '(echo; head -c 3000000 /dev/urandom) | tee blob $SHARED/blob', artifacts: [blob, "
+      "kernel.o]}");
   start_worker();
   ASSERT_EQ(client({"submit", "--wait"}).code, 0);
   EXPECT_TRUE(client({"logs", "1"}).out == shared.read("blob"));

@@ -29,11 +29,12 @@ protected:
 };
 
 TEST_F(RunTest, APassShowsTheGridAndLeavesNothingBehind) {
+  project.write("kernel.o", corpus_file("118-sm90.o"));
   write_matrix(
-      "pools: [hopper]\nbuild: {run: echo built >out, artifacts: [out]}\ntest: {run: grep built out}");
+      "pools: [hopper]\nbuild: {run: cp kernel.o out, artifacts: [out]}\ntest: {run: cmp kernel.o out}");
   const Outcome outcome = run();
   EXPECT_EQ(outcome.code, 0) << outcome;
-  EXPECT_THAT(outcome.out, AllOf(HasSubstr("passed #1  passed sm_90 #2"),
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("passed #1  passed sm_90, predicted native #2"),
                                  HasSubstr("NVIDIA H100 80GB HBM3 (sm_90), driver 580.95.05"),
                                  HasSubstr("run 1 of default: passed.")));
   EXPECT_THAT(outcome.err, HasSubstr("running   job 2"));
@@ -157,8 +158,8 @@ TEST_F(RunTest, OnATerminalProgressIsLiveAndInColour) {
   const Outcome outcome = run_command({"script", "--quiet", "--return", "--command", command, "/dev/null"},
                                       project.path(), variables);
   EXPECT_EQ(outcome.code, 0);
-  EXPECT_THAT(outcome.out,
-              AllOf(HasSubstr("] 0 of 1 job"), HasSubstr("A\x1b[J"), HasSubstr("\x1b[32mpassed #1")));
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("] 0 of 1 job"), HasSubstr("A\x1b[J"),
+                                 HasSubstr("\x1b[32mpassed, not audited #1")));
 }
 
 TEST_F(RunTest, InitWritesAMatrixThatChecksAndNeverOverwrites) {
@@ -220,6 +221,7 @@ TEST_F(RunTest, CtestFindingNoTestIsNoPass) {
 }
 
 TEST_F(RunTest, ACellLoadsItsOwnBuildsSharedLibrariesAndNoOthers) {
+  project.write("kernel.o", corpus_file("118-sm90.o"));
   project.write("lib.c", "int answer(void) { return 0; }");
   project.write("main.c", "int answer(void); int main(void) { return answer(); }");
   write_matrix(R"(
@@ -227,7 +229,7 @@ pools: [hopper]
 build:
   run: [mkdir b, $CC -shared lib.c -o b/libanswer.so, "$CC main.c -Lb -lanswer -Wl,-rpath,$PWD/b -o b/main"]
 test: {run: b/main}
-matrix: [{name: with, build: {artifacts: [b/main, b/*.so]}}, {name: without, build: {artifacts: [b/main]}}])");
+matrix: [{name: with, build: {artifacts: [kernel.o, b/main, b/*.so]}}, {name: without, build: {artifacts: [kernel.o, b/main]}}])");
   const Outcome outcome = run({"--json"});
   EXPECT_THAT(job_states(outcome.json()),
               ElementsAre("build passed", "hopper passed", "build passed", "hopper failed exit_code"));

@@ -108,9 +108,12 @@ TEST_F(StoredFarmTest, APassMustBeBackedByItsExitCodeAndArtifacts) {
   claim();
   EXPECT_THAT(input_error_of([&] { finish(1, JobState::passed); }),
               HasSubstr("the artifacts that the job declares"));
-  const AttemptResult result{Status{.state = JobState::passed},
-                             AttemptFacts{.exit_code = 0},
-                             {{.path = "a", .sha256 = Digest::of("x"), .size = 1}}};
+  AttemptResult result{Status{.state = JobState::passed},
+                       AttemptFacts{.exit_code = 0},
+                       {{.path = "a", .sha256 = Digest::of("x"), .size = 1}}};
+  EXPECT_THAT(input_error_of([&] { farm->finish(attempt(1), result); }),
+              HasSubstr("without passing its audit"));
+  result.audit.emplace();
   EXPECT_THAT(input_error_of([&] { farm->finish(attempt(1), result); }), HasSubstr("has not been uploaded"));
   EXPECT_EQ(states(), "running");
 }

@@ -15,6 +15,10 @@ fs::path source_path(const std::string& relative) {
   return fs::path(SOURCE_PATH) / relative;
 }
 
+std::string corpus_file(const std::string& name) {
+  return read_file(source_path("tests/corpus/" + name), max_file_bytes);
+}
+
 void Folder::write(const std::string& relative, std::string_view content) const {
   fs::create_directories((path() / relative).parent_path());
   write_file(path() / relative, content);

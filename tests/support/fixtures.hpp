@@ -20,6 +20,8 @@ using testing::UnorderedElementsAre;
 
 /// A file of this repository.
 fs::path source_path(const std::string& relative);
+/// The content of a file in tests/corpus.
+std::string corpus_file(const std::string& name);
 
 /// A scratch folder to put files in.
 class Folder {

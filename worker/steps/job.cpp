@@ -1,5 +1,6 @@
 #include "worker/steps/job.hpp"
 
+#include "core/binary/gate.hpp"
 #include "core/protocol/needs.hpp"
 #include "core/text/format.hpp"
 #include "worker/steps/artifacts.hpp"
@@ -106,10 +107,19 @@ private:
   }
 
   void test() {
+    Strings paths;
     for (const Artifact& artifact : assignment_.inputs) {
       link_.download(artifact, source_);
+      paths.push_back(artifact.path);
+    }
+    if (!paths.empty()) {
+      const Gpu& gpu = assignment_.gpus.at(0);
+      result_.prediction =
+          predict(source_, paths,
+                  {.capability = gpu.capability, .driver = gpu.driver, .force_jit = spec_.cell.force_jit});
     }
     judge_cell_output(result_, run_script(), assignment_, targets_);
+    result_.disagrees = contradicts_prediction(result_);
     if (const auto user =
             view_ ? std::nullopt : first_to_load_toolkit_libraries(assignment_.inputs, source_)) {
       result_.warnings.push_back(
@@ -120,8 +130,13 @@ private:
   }
 
   void build() {
-    const ReadWatch pruned_libraries(view_->libraries(),
-                                     prune(PruneScope::libraries, view_->libraries(), library_names()));
+    Pruner pruner(spec_.build, view_->toolkit(), result_, stop_);
+    Origins origins = spec_.build.artifacts.empty()
+                          ? Origins()
+                          : workshop_.libraries.origins_of(view_->toolkit(), spec_.platform);
+    const ReadWatch pruned_libraries(
+        view_->libraries(),
+        pruner.prune(PruneScope::libraries, view_->libraries(), library_names(), &origins));
     const PrebuiltArtifacts prebuilt(spec_.build.artifacts, source_);
     const std::string output = run_script();
     if (result_.state != JobState::passed) {
@@ -143,8 +158,24 @@ private:
       result_.warnings.push_back(
           formatted("the artifact '{}' came with the source, and the build did not write it", *stale));
     }
-    prune(PruneScope::artifacts, source_, artifacts);
+    pruner.prune(PruneScope::artifacts, source_, artifacts, nullptr);
+    if (!artifacts.empty()) {
+      audit(artifacts, origins, pruner.removed_from_artifacts());
+    }
     result_.artifacts = upload_artifacts(artifacts, source_, link_);
+  }
+
+  void audit(const Strings& artifacts, const Origins& origins, const Targets& pruned_away) {
+    const BuildSpec& build = spec_.build;
+    Gate gate{.promise = build.promise,
+              .platform = spec_.platform,
+              .declared = targets_,
+              .max_size_bytes = build.max_size_bytes,
+              .allow_partial = build.allow_partial};
+    std::erase_if(gate.declared, [&](const Target& target) {
+      return contains(pruned_away, Target{.kind = target.kind, .arch = target.arch, .source = target.arch});
+    });
+    record_audit(result_, audit_artifacts(source_, artifacts, gate, origins));
   }
 
   /// Many Makefiles name /usr/local/cuda, and then the entry's toolkit has built nothing.
@@ -168,10 +199,6 @@ private:
       }
     }
     return names;
-  }
-
-  Strings prune(PruneScope scope, const fs::path& folder, const Strings& files) {
-    return prune_files(spec_.build.prune, scope, folder, files, view_->toolkit(), result_, stop_);
   }
 
   const Workshop& workshop_;

@@ -2,7 +2,7 @@
 
 #include "worker/gpu/gpu_locks.hpp"
 #include "worker/steps/attempt_link.hpp"
-#include "worker/toolkit/toolkit.hpp"
+#include "worker/toolkit/library_index.hpp"
 
 namespace gpumatrix::worker {
 
@@ -14,6 +14,7 @@ struct Workshop {
   std::vector<Toolkit> toolkits;
   Environment inherited;
   GpuLocks& gpu_locks;
+  LibraryIndex& libraries;
 };
 
 /// Does a build or a cell in the empty `folder`, and returns when the server has its log and artifacts.

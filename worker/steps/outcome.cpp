@@ -10,6 +10,7 @@ namespace {
 
 /// A shell leaves with this plus the number of the signal that killed its command.
 constexpr int shell_signal_base = 128;
+constexpr std::size_t max_shown_problems = 8;
 
 Status status_of(const Exit& exit, const Script& script) {
   const auto failed = [](const char* reason, std::string detail) {
@@ -59,11 +60,36 @@ void judge_cell_output(AttemptResult& result, std::string_view output, const Ass
                               .gpu = assignment.gpus.front(),
                               .forced_jit = spec.cell.force_jit};
     result.detail += ". " + explain_cuda_error(*result.cuda_error, launch);
+  } else if (result.prediction && result.prediction->outcome == Outcome::fails) {
+    // Libraries report a missing arch in codes of their own, such as NPP's -1000.
+    result.detail += ". The audit predicted this: " + result.prediction->reason;
   } else if (output.contains("error while loading shared libraries")) {
     result.detail +=
         ". A shared library is missing on the GPU machine: add it to the artifacts, or, if it is a "
         "toolkit's, name that toolkit in the test's 'cuda'";
   }
+}
+
+void record_audit(AttemptResult& result, AuditReport report) {
+  if (const std::span problems(report.problems); !problems.empty()) {
+    const std::size_t shown = std::min(problems.size(), max_shown_problems);
+    const std::string rest =
+        problems.size() > shown ? formatted("\nand {} more", problems.size() - shown) : "";
+    static_cast<Status&>(result) = {.state = JobState::failed,
+                                    .reason = reason::audit,
+                                    .detail = join(problems.first(shown), "\n") + rest};
+  }
+  result.audited = true;
+  result.audit = std::move(report);
+}
+
+bool contradicts_prediction(const AttemptResult& result) {
+  if (!result.prediction) {
+    return false;
+  }
+  return result.state == JobState::passed
+             ? result.prediction->outcome == Outcome::fails
+             : runs(result.prediction->outcome) && result.cuda_error && points_at_images(*result.cuda_error);
 }
 
 bool shows_missing_cross_libraries(std::string_view output) {

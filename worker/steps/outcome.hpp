@@ -15,6 +15,13 @@ void record_exit(AttemptResult& result, const Exit& exit, const Script& script);
 void judge_cell_output(AttemptResult& result, std::string_view output, const Assignment& assignment,
                        const Targets& targets);
 
+/// A build with problems has failed, but keeps its artifacts.
+void record_audit(AttemptResult& result, AuditReport report);
+
+/// A pass where nothing should run, or an error about images where everything should. `partial` foretells
+/// nothing, since it depends on which kernels the test launches.
+bool contradicts_prediction(const AttemptResult& result);
+
 /// Whether a cross build's output shows that it tried to link against our own platform's libraries.
 bool shows_missing_cross_libraries(std::string_view output);
 

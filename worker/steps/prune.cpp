@@ -1,26 +1,40 @@
 #include "worker/steps/prune.hpp"
 
-#include "core/cuda/arch_flags.hpp"
 #include "core/text/format.hpp"
 #include "core/text/glob.hpp"
-#include "worker/process/process.hpp"
 #include "worker/steps/job_ended.hpp"
+#include "worker/toolkit/nvprune.hpp"
 
 namespace gpumatrix::worker {
 namespace {
 
-constexpr Duration nvprune_time_limit = std::chrono::minutes(30);
-
-[[noreturn]] void fail(const PruneRule& rule, const std::string& detail) {
-  throw JobEnded(JobState::failed, reason::prune,
-                 formatted("the pruning rule on line {}: {}", rule.line, detail));
+std::string about(const PruneRule& rule, const std::string& detail) {
+  return formatted("the pruning rule on line {}: {}", rule.line, detail);
 }
 
-/// The last rule that matches each file.
-std::map<std::string, const PruneRule*> assign_rules(std::span<const PruneRule> rules, PruneScope scope,
-                                                     const Strings& files, const Toolkit& toolkit) {
+[[noreturn]] void fail(const PruneRule& rule, const std::string& detail) {
+  throw JobEnded(JobState::failed, reason::prune, about(rule, detail));
+}
+
+}  // namespace
+
+Strings Pruner::prune(PruneScope scope, const fs::path& folder, const Strings& files, Origins* origins) {
+  Strings replaced;
+  for (const auto& [file, rule] : assign_rules(scope, files)) {
+    try {
+      if (rule->keep != Keep::all && prune_file(*rule, folder, file, origins)) {
+        replaced.push_back(file);
+      }
+    } catch (const InputError& error) {
+      fail(*rule, formatted("{}: {}{}{}", file, error.what(), error.fix().empty() ? "" : "; ", error.fix()));
+    }
+  }
+  return replaced;
+}
+
+std::map<std::string, const PruneRule*> Pruner::assign_rules(PruneScope scope, const Strings& files) const {
   std::map<std::string, const PruneRule*> assigned;
-  for (const PruneRule& rule : rules) {
+  for (const PruneRule& rule : build_.prune) {
     for (const std::string& glob : rule.scope == scope ? rule.globs : Strings()) {
       bool matched = false;
       for (const std::string& file : files) {
@@ -33,51 +47,40 @@ std::map<std::string, const PruneRule*> assign_rules(std::span<const PruneRule> 
         fail(rule,
              scope == PruneScope::artifacts
                  ? formatted("'{}' matches none of the build's artifacts", glob)
-                 : formatted("'{}' matches no library of the toolkit in {}", glob, toolkit.root.string()));
+                 : formatted("'{}' matches no library of the toolkit in {}", glob, toolkit_.root.string()));
       }
     }
   }
   return assigned;
 }
 
-void prune_file(const PruneRule& rule, const fs::path& folder, const std::string& file,
-                const Toolkit& toolkit, AttemptFacts& facts, const std::stop_token& stop) {
-  if (rule.keep == Keep::promised) {
-    fail(rule, "this worker cannot work out 'keep: auto'; list the archs to keep");
-  }
-  if (!file.ends_with(".a") && !file.ends_with(".o")) {
-    fail(rule, formatted("nvprune takes only static libraries and objects, not {}", file));
-  }
-  const fs::path path = folder / file;
-  const fs::path pruned = path.string() + ".pruned" + path.extension().string();
-  Strings arguments = gencode_flags(rule.targets);
-  arguments.insert(arguments.begin(), {toolkit.nvprune, path, "-o", pruned});
-  const Captured run = capture({.arguments = arguments, .time_limit = nvprune_time_limit}, stop);
-  if (!run.exit.succeeded() || !fs::exists(pruned)) {
-    fail(rule, formatted("{} failed on {}: {}", toolkit.nvprune.string(), file, run.complaint()));
-  }
-  if (!run.errors.empty() || !run.output.empty()) {
-    facts.warnings.push_back(formatted("{}: {}", file, run.complaint()));
-  }
-  facts.pruned.push_back({.file = file,
-                          .size_before = static_cast<std::int64_t>(fs::file_size(path)),
-                          .size_after = static_cast<std::int64_t>(fs::file_size(pruned))});
-  fs::rename(pruned, path);
-}
-
-}  // namespace
-
-Strings prune_files(std::span<const PruneRule> rules, PruneScope scope, const fs::path& folder,
-                    const Strings& files, const Toolkit& toolkit, AttemptFacts& facts,
-                    const std::stop_token& stop) {
-  Strings replaced;
-  for (const auto& [file, rule] : assign_rules(rules, scope, files, toolkit)) {
-    if (rule->keep != Keep::all) {
-      prune_file(*rule, folder, file, toolkit, facts, stop);
-      replaced.push_back(file);
+bool Pruner::prune_file(const PruneRule& rule, const fs::path& folder, const std::string& file,
+                        Origins* origins) {
+  const PruneOrder order{.nvprune = toolkit_.nvprune,
+                         .input = folder / file,
+                         .output = folder / file,
+                         .keep = rule.targets,
+                         .promise = build_.promise,
+                         .force = build_.force};
+  PruneOutcome outcome = prune_and_prove(order, origins, stop_);
+  if (outcome.loss) {
+    const std::string loss = formatted("{}: {}", file, describe_loss(*outcome.loss, "write 'keep: auto'"));
+    if (!build_.force) {
+      fail(rule, loss);
     }
+    facts_.warnings.push_back(about(rule, loss));
+  } else if (!outcome.remarks.empty()) {
+    facts_.warnings.push_back(formatted("{}: {}", file, outcome.remarks));
   }
-  return replaced;
+  if (!outcome.written) {
+    return false;
+  }
+  outcome.written->file = file;
+  facts_.pruned.push_back(*outcome.written);
+  if (rule.scope == PruneScope::artifacts) {
+    removed_.insert(removed_.end(), outcome.removed.begin(), outcome.removed.end());
+  }
+  return true;
 }
 
 }  // namespace gpumatrix::worker

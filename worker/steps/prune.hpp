@@ -1,18 +1,36 @@
 #pragma once
 
-#include <span>
 #include <stop_token>
 
+#include "core/binary/origins.hpp"
 #include "worker/toolkit/toolkit.hpp"
 
 namespace gpumatrix::worker {
 
-/// Applies the rules of one scope to `files`, which are relative to `folder`. Each follows the last rule
-/// that matches it, and is replaced by its pruned copy; if it is a link, what it leads to stays as it is.
-/// Returns the files that were replaced, and adds their sizes and nvprune's warnings to `facts`.
-/// Throws JobEnded for a glob that matches nothing, or a file that cannot be pruned.
-Strings prune_files(std::span<const PruneRule> rules, PruneScope scope, const fs::path& folder,
-                    const Strings& files, const Toolkit& toolkit, AttemptFacts& facts,
-                    const std::stop_token& stop);
+/// Applies a build's pruning rules, and adds sizes and warnings to its facts.
+class Pruner {
+public:
+  Pruner(const BuildSpec& build, const Toolkit& toolkit, AttemptFacts& facts, std::stop_token stop)
+      : build_(build), toolkit_(toolkit), facts_(facts), stop_(std::move(stop)) {}
+
+  /// Each of `files`, which are relative to `folder`, follows the last rule of the scope that matches it.
+  /// Returns those that were replaced. Throws JobEnded for a glob that matches nothing, a file that cannot be
+  /// pruned, or, unless the run is forced, a rule that loses something promised.
+  Strings prune(PruneScope scope, const fs::path& folder, const Strings& files, Origins* origins);
+
+  /// What rules have taken out of artifacts on purpose.
+  [[nodiscard]] const Targets& removed_from_artifacts() const { return removed_; }
+
+private:
+  [[nodiscard]] std::map<std::string, const PruneRule*> assign_rules(PruneScope scope,
+                                                                     const Strings& files) const;
+  bool prune_file(const PruneRule& rule, const fs::path& folder, const std::string& file, Origins* origins);
+
+  const BuildSpec& build_;
+  const Toolkit& toolkit_;
+  AttemptFacts& facts_;
+  std::stop_token stop_;
+  Targets removed_;
+};
 
 }  // namespace gpumatrix::worker

@@ -87,7 +87,7 @@ x-old: &old {cuda: 11.8, archs: 7.0, allow_failure: yes}
 x-pools: &pools [volta, turing]
 matrix:
   - <<: [{archs: 7.5}, *old]
-  - {name: b, archs: 8.0, <<: *old, pools: [*pools, hopper], test: {run: t}}
+  - {name: b, archs: 8.0, <<: *old, pools: [*pools, hopper], test: {run: t}, supports: {gpus: [ampere]}}
 )");
   EXPECT_EQ(spelled(matrix.entries.at(0).archs.targets), "sm_75");
   EXPECT_TRUE(matrix.entries.at(0).allow_failure);
@@ -158,7 +158,7 @@ pools:
 TEST(Matrix, TheRemainingKeysAreRead) {
   const Entry entry = load_valid(R"(
 cuda: 12.9
-supports: {gpus: [ada+], future: true, driver: 525, jit: false}
+supports: {gpus: [ada+], future: true, driver: 570, jit: false}
 secrets: [API_KEY]
 compress: Size
 max_size: 200M
@@ -168,12 +168,12 @@ cache: false
 prune:
   - {libraries: "libnpp*_static.a", keep: auto}
   - {libraries: [libnppc_static.a], keep: all}
-  - {libraries: [libcurand_static.a], keep: [sm_70, compute_75]}
+  - {libraries: [libcurand_static.a], keep: [sm_89, sm_90, sm_100, sm_120, compute_75]}
 )")
                           .entries.at(0);
-  EXPECT_EQ(join(entry.promise.gpus, " ", &GpuGroup::name), "ada hopper blackwell-10 blackwell-12");
-  EXPECT_TRUE(entry.promise.future && !entry.promise.jit && !entry.cache);
-  EXPECT_EQ(entry.promise.driver->text(), "525");
+  EXPECT_EQ(join(entry.supports.gpus, " ", &GpuGroup::name), "ada hopper blackwell-10 blackwell-12");
+  EXPECT_TRUE(entry.supports.future && !entry.supports.jit && !entry.cache);
+  EXPECT_EQ(entry.supports.driver->text(), "570");
   EXPECT_THAT(entry.secrets, ElementsAre("API_KEY"));
   EXPECT_EQ(entry.compress, Compression::size);
   EXPECT_EQ(entry.max_size_bytes, 200'000'000);
@@ -181,12 +181,13 @@ prune:
   EXPECT_EQ(entry.queue_timeout, 2h);
   EXPECT_EQ(join(entry.prune, " ", [](const PruneRule& rule) { return name_of(rule.keep); }),
             "promised all listed");
-  EXPECT_EQ(spelled(entry.prune.back().targets), "sm_70 compute_75");
+  EXPECT_EQ(spelled(entry.prune.back().targets), "sm_89 sm_90 sm_100 sm_120 compute_75");
 }
 
 TEST(Matrix, TheShippedMatricesHaveNoErrors) {
   for (const char* path :
-       {"matrices/release.yaml", "examples/blur/gpumatrix.yaml", "examples/random/gpumatrix.yaml"}) {
+       {"matrices/release.yaml", "matrices/pytorch.yaml", "matrices/rapids.yaml", "matrices/cccl.yaml",
+        "examples/blur/gpumatrix.yaml", "examples/random/gpumatrix.yaml"}) {
     EXPECT_THAT(load_valid(read_file(source_path(path), chunk_bytes)).entries, Not(IsEmpty())) << path;
   }
   EXPECT_THAT(ids(read_file(source_path("matrices/release.yaml"), chunk_bytes)),

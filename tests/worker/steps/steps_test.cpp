@@ -94,5 +94,19 @@ TEST(Compilers, LimitsComeFromTheToolkitsHeader) {
   EXPECT_EQ(c_compiler_beside("/bin/clang++-17"), "/bin/clang-17");
 }
 
+TEST(Outcome, AFailureIsHeldAgainstItsPrediction) {
+  const auto judged = [](Outcome predicted, const char* output) {
+    AttemptResult result{Status{.state = JobState::failed},
+                         AttemptFacts{.prediction = TargetReport{.outcome = predicted, .reason = "no PTX"}}};
+    judge_cell_output(result, output, {.spec = {.cuda = CudaVersion("12.4")}, .gpus = {gpu("a", "9.0")}}, {});
+    return result;
+  };
+  EXPECT_THAT(judged(Outcome::fails, "NPP status -1000").detail,
+              HasSubstr("The audit predicted this: no PTX"));
+  EXPECT_TRUE(contradicts_prediction(judged(Outcome::native, "CUDA error 209")));
+  EXPECT_FALSE(contradicts_prediction(judged(Outcome::native, "wrong pixel")));
+  EXPECT_FALSE(contradicts_prediction(judged(Outcome::partial, "CUDA error 209")));
+}
+
 }  // namespace
 }  // namespace gpumatrix::test

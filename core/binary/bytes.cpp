@@ -1,0 +1,31 @@
+#include "core/binary/bytes.hpp"
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix {
+
+Bytes Bytes::part(std::uint64_t offset, std::uint64_t size, std::string_view what) const {
+  if (offset > size_ || size > size_ - offset) {
+    throw CorruptFile(formatted("it is cut short or corrupt: {} reaches past its end", what));
+  }
+  Bytes part = *this;
+  part.offset_ += offset;
+  part.size_ = size;
+  return part;
+}
+
+std::string Bytes::read(std::uint64_t offset, std::uint64_t size, std::string_view what) const {
+  const std::uint64_t start = part(offset, size, what).offset_;
+  std::string bytes = file_ != nullptr ? file_->read_at(static_cast<std::int64_t>(start), size)
+                                       : std::string(memory_.substr(start, size));
+  if (bytes.size() != size) {
+    throw CorruptFile("it shrank while it was being read");
+  }
+  return bytes;
+}
+
+std::string Bytes::peek(std::uint64_t offset, std::uint64_t size) const {
+  return offset >= size_ ? std::string() : read(offset, std::min(size, size_ - offset), "");
+}
+
+}  // namespace gpumatrix

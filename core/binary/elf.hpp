@@ -1,0 +1,40 @@
+#pragma once
+
+#include <elf.h>
+
+#include <vector>
+
+#include "core/binary/bytes.hpp"
+
+namespace gpumatrix {
+
+inline constexpr std::string_view elf_magic = "\177ELF";
+inline constexpr std::uint16_t elf_machine_cuda = 190;
+
+/// The sections of a 64-bit little-endian ELF file. Any other kind reads as having none.
+class Elf {
+public:
+  struct Section {
+    std::string name;
+    Elf64_Shdr header{};
+    /// Empty for one that takes no room in the file.
+    Bytes bytes;
+  };
+
+  /// Throws CorruptFile if a section or segment is not within the file.
+  explicit Elf(const Bytes& file);
+
+  [[nodiscard]] const Elf64_Ehdr& header() const { return header_; }
+  [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
+
+  /// Calls `visit` with each symbol that the file defines, and its name.
+  void visit_symbols(const std::function<void(const Elf64_Sym&, std::string_view)>& visit) const;
+
+private:
+  void read_sections(const Bytes& file);
+
+  Elf64_Ehdr header_{};
+  std::vector<Section> sections_;
+};
+
+}  // namespace gpumatrix

@@ -1,0 +1,195 @@
+#include "core/binary/fatbin.hpp"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix {
+namespace {
+
+struct ContainerHeader {
+  std::uint32_t magic;
+  std::uint16_t version;
+  std::uint16_t header_bytes;
+  std::uint64_t entry_bytes;
+};
+
+struct EntryHeader {
+  std::uint16_t kind;
+  std::uint16_t unknown_2;
+  std::uint32_t header_bytes;
+  std::uint64_t padded_bytes;
+  std::uint32_t compressed_bytes;
+  std::uint32_t unknown_20;
+  std::uint16_t minor;
+  std::uint16_t major;
+  std::uint32_t arch;
+  std::uint64_t unknown_32;
+  std::uint64_t flags;
+  std::uint64_t unknown_48;
+  std::uint64_t unpacked_bytes;
+};
+static_assert(sizeof(ContainerHeader) == 16 && sizeof(EntryHeader) == 64);
+
+constexpr std::uint16_t kind_ptx = 1;
+constexpr std::uint16_t kind_cubin = 2;
+constexpr std::uint16_t kind_lto = 8;
+
+constexpr std::uint64_t flag_lz4 = 0x2000;
+constexpr std::uint64_t flag_zstd = 0x8000;
+constexpr std::uint64_t flag_specific = 0x100000;
+constexpr std::uint64_t flag_family = 0x200000;
+/// Word size, debug information and host system; and two that come with LTO-IR and with Blackwell.
+constexpr std::uint64_t harmless_flags = 0xFF | 0x10000 | 0x1000000;
+
+constexpr std::uint64_t padding_step_bytes = 4096;
+constexpr std::uint64_t fingerprint_sample_bytes = 256;
+
+std::string label_of(std::uint16_t kind, Arch arch) {
+  return (kind == kind_lto ? "lto_" : formatted("kind{}_", kind)) + arch.text();
+}
+
+StoredImage read_entry(const Bytes& entries, std::uint64_t at) {
+  const auto header = value_at<EntryHeader>(entries.read(at, sizeof(EntryHeader), "an image's header"));
+  const bool compressed = (header.flags & (flag_lz4 | flag_zstd)) != 0;
+  const bool is_code = header.kind == kind_ptx || header.kind == kind_cubin;
+  if (header.header_bytes < sizeof(EntryHeader) || header.kind == 0 || header.arch > 999 ||
+      (is_code &&
+       (header.arch < 10 || header.padded_bytes == 0 || (compressed && header.unpacked_bytes == 0)))) {
+    throw CorruptFile("it is corrupt: a fatbin holds an image with no valid header");
+  }
+  const Bytes padded = entries.part(at + header.header_bytes, header.padded_bytes, "an image");
+  Arch arch{.capability = Capability::from_number(static_cast<int>(header.arch))};
+  if ((header.flags & (flag_specific | flag_family)) != 0) {
+    arch.scope = (header.flags & flag_specific) != 0 ? Arch::Scope::specific : Arch::Scope::family;
+  }
+  StoredImage image{
+      .stored_bytes = header.header_bytes + header.padded_bytes,
+      .payload = compressed ? padded.part(0, header.compressed_bytes, "a compressed image") : padded,
+      .unpacked_bytes = compressed ? header.unpacked_bytes : 0,
+      .zstd = (header.flags & flag_zstd) != 0,
+      .other_flags = header.flags & ~(flag_lz4 | flag_zstd | flag_specific | flag_family | harmless_flags)};
+  if (header.kind == kind_ptx) {
+    image.code = {.kind = CodeKind::ptx,
+                  .arch = arch,
+                  .ptx = PtxVersion(formatted("{}.{}", header.major, header.minor)),
+                  .zstd = image.zstd};
+  } else if (header.kind == kind_cubin) {
+    image.code = {.kind = CodeKind::cubin, .arch = arch, .zstd = image.zstd};
+  }
+  image.label = image.code ? image.code->target().text() : label_of(header.kind, arch);
+  return image;
+}
+
+/// Reads the container at `at`, and moves `at` past it.
+Fatbin read_container(const Bytes& section, std::uint64_t& at, const ContainerHeader& header) {
+  if (header.header_bytes < sizeof(ContainerHeader)) {
+    throw CorruptFile("it is corrupt: a fatbin has no valid header");
+  }
+  const Bytes entries = section.part(at + header.header_bytes, header.entry_bytes, "a fatbin");
+  Fatbin fatbin;
+  for (std::uint64_t entry = 0; entry < entries.size(); entry += fatbin.images.back().stored_bytes) {
+    fatbin.images.push_back(read_entry(entries, entry));
+  }
+  at += header.header_bytes + header.entry_bytes;
+  return fatbin;
+}
+
+}  // namespace
+
+std::string StoredImage::unpack() const {
+  std::string packed = payload.peek(0, payload.size());
+  if (unpacked_bytes == 0) {
+    return packed;
+  }
+  std::string content(unpacked_bytes, '\0');
+  const std::size_t size =
+      zstd ? ZSTD_decompress(content.data(), content.size(), packed.data(), packed.size())
+           : static_cast<std::size_t>(LZ4_decompress_safe(packed.data(), content.data(),
+                                                          static_cast<int>(packed.size()),
+                                                          static_cast<int>(content.size())));
+  // Both report failure as a number that no buffer could hold.
+  if (size > content.size()) {
+    throw CorruptFile(formatted("it is corrupt: an image for {} cannot be decompressed", label));
+  }
+  content.resize(size);
+  return content;
+}
+
+std::vector<Image> Fatbin::code() const {
+  std::vector<Image> runnable;
+  for (const StoredImage& image : images) {
+    if (image.code) {
+      runnable.push_back(*image.code);
+    }
+  }
+  return runnable;
+}
+
+Compatibility Fatbin::on(const Device& device) const {
+  const std::vector<Image> runnable = code();
+  Compatibility result = judge(runnable, toolkit_floor, device);
+  if (runnable.empty()) {
+    result.reason = images.empty()
+                        ? "pruning has emptied it"
+                        : formatted("it holds only {}, which no driver runs", images.front().label);
+  }
+  return result;
+}
+
+std::size_t Fatbin::fingerprint() const {
+  std::string traits;
+  for (const StoredImage& image : images) {
+    traits += formatted("{} {} {};", image.label, image.stored_bytes, image.payload.size());
+  }
+  if (!images.empty()) {
+    const Bytes& payload = images.front().payload;
+    // A cubin's names come early, and its code in the middle.
+    traits += payload.peek(0, 8 * fingerprint_sample_bytes) +
+              payload.peek(payload.size() / 2, fingerprint_sample_bytes);
+  }
+  return std::hash<std::string>()(traits);
+}
+
+std::vector<Fatbin> read_fatbins(const Bytes& section) {
+  std::vector<Fatbin> fatbins;
+  for (std::uint64_t at = 0; at < section.size();) {
+    const std::string start = section.peek(at, sizeof(ContainerHeader));
+    if (start.starts_with(fatbin_magic) && start.size() == sizeof(ContainerHeader)) {
+      fatbins.push_back(read_container(section, at, value_at<ContainerHeader>(start)));
+    } else if (start.starts_with('\0')) {
+      const std::string padding = section.peek(at, padding_step_bytes);
+      at += std::min(padding.find_first_not_of('\0'), padding.size());
+    } else {
+      throw CorruptFile("it is cut short or corrupt: where a fatbin should start, there is none");
+    }
+  }
+  return fatbins;
+}
+
+std::vector<Fatbin> search_fatbins(const Bytes& data) {
+  std::vector<Fatbin> fatbins;
+  std::uint64_t taken = 0;
+  for (std::uint64_t start = 0; start < data.size(); start = std::max(start + chunk_bytes, taken)) {
+    const std::string window = data.peek(start, chunk_bytes + sizeof(ContainerHeader));
+    for (std::size_t hit = window.find(fatbin_magic); hit < chunk_bytes;
+         hit = window.find(fatbin_magic, hit + 1)) {
+      const auto header = value_at<ContainerHeader>(window, hit);
+      std::uint64_t at = start + hit;
+      if (at < taken || header.version != 1 || header.header_bytes != sizeof(ContainerHeader) ||
+          header.entry_bytes == 0) {
+        continue;
+      }
+      try {
+        fatbins.push_back(read_container(data, at, header));
+        taken = at;
+      } catch (const CorruptFile&) {
+        continue;  // The magic number also occurs by chance, and in code that looks for it.
+      }
+    }
+  }
+  return fatbins;
+}
+
+}  // namespace gpumatrix

@@ -1,0 +1,174 @@
+#include "core/binary/gate.hpp"
+
+#include <set>
+
+#include "core/binary/audit.hpp"
+#include "core/binary/walk.hpp"
+#include "core/text/format.hpp"
+#include "core/text/glob.hpp"
+#include "core/text/units.hpp"
+
+namespace gpumatrix {
+namespace {
+
+bool is_allowed(const Symbols& symbols, const Strings& globs) {
+  return !symbols.kernels.empty() && std::ranges::all_of(symbols.kernels, [&](const std::string& kernel) {
+    const std::string plain = demangled(kernel);
+    return std::ranges::any_of(globs, [&](const std::string& glob) {
+      return glob_matches(glob, kernel) || glob_matches(glob, plain) ||
+             glob_matches(glob, plain.substr(0, plain.rfind('(')));
+    });
+  });
+}
+
+class GateAudit {
+public:
+  GateAudit(const Gate& gate, const Origins& origins)
+      : gate_(gate), origins_(origins), devices_(gate.promise.devices()), missing_(gate.declared) {}
+
+  void add_file(const fs::path& folder, const std::string& path) {
+    // libfoo.so and libfoo.so.1 are mostly links to one file.
+    const fs::path real = fs::canonical(folder / path);
+    if (!seen_.insert(real).second) {
+      return;
+    }
+    total_bytes_ += static_cast<std::int64_t>(fs::file_size(real));
+    try {
+      visit_binaries(real, path, false,
+                     [&](const std::string& name, Binary& binary) { add_binary(name, binary); });
+    } catch (const InputError& error) {
+      report_.problems.push_back(formatted("cannot audit {}", error.what()));
+    }
+  }
+
+  AuditReport finish() {
+    if (!has_device_code_ && report_.problems.empty()) {
+      report_.problems.emplace_back("the artifacts hold no device code at all");
+    } else if (has_own_code_ && !missing_.empty()) {
+      report_.problems.push_back(
+          formatted("no artifact has {}, which 'archs' asks for; the build has ignored or dropped it",
+                    join(missing_, " ", &Target::text)));
+    }
+    if (gate_.max_size_bytes && total_bytes_ > *gate_.max_size_bytes) {
+      report_.problems.push_back(formatted("the artifacts take {}, and 'max_size' is {}",
+                                           format_size(total_bytes_), format_size(*gate_.max_size_bytes)));
+    }
+    return std::move(report_);
+  }
+
+private:
+  void add_binary(const std::string& name, Binary& binary) {
+    std::vector<const Origins::Origin*> origins;
+    for (const Fatbin& fatbin : binary.fatbins()) {
+      origins.push_back(origins_.find(fatbin));
+    }
+    const auto emptied = static_cast<std::size_t>(
+        std::ranges::count_if(binary.fatbins(), [](const Fatbin& f) { return f.images.empty(); }));
+    const Excuse excuse = [&](std::size_t index, const Device& device, Outcome outcome) {
+      if (gate_.promise.is_kept_by(outcome, device)) {
+        return false;
+      }
+      if (binary.fatbins()[index].images.empty()) {
+        return origins_.explains_emptied(emptied, device);
+      }
+      if (origins[index] != nullptr) {
+        return outcome <= judge(origins[index]->images, std::nullopt, device).outcome;
+      }
+      return outcome != Outcome::jit && !gate_.allow_partial.empty() &&
+             is_allowed(binary.symbols(index), gate_.allow_partial);
+    };
+    const FileReport& file = report_.files.emplace_back(audit_binary(name, binary, devices_, excuse));
+    check_host(file);
+    check_promise(file);
+    take_stock(name, binary, origins);
+  }
+
+  void check_host(const FileReport& file) {
+    const std::string wanted = gate_.platform == Platform::sbsa ? "aarch64" : "x86_64";
+    if (!file.host.empty() && file.host != wanted) {
+      report_.problems.push_back(formatted("{} is built for {}, not {}", file.path, file.host, wanted));
+    }
+  }
+
+  /// One problem for each distinct reason.
+  void check_promise(const FileReport& file) {
+    std::vector<std::pair<const TargetReport*, std::vector<Device>>> breaches;
+    for (std::size_t index = 0; index < devices_.size(); ++index) {
+      const TargetReport& target = file.targets[index];
+      if (target.outcome == Outcome::no_device_code ||
+          gate_.promise.is_kept_by(target.outcome, devices_[index])) {
+        continue;
+      }
+      if (breaches.empty() || breaches.back().first->reason != target.reason) {
+        breaches.push_back({&target, {}});
+      }
+      breaches.back().second.push_back(devices_[index]);
+    }
+    for (const auto& [target, devices] : breaches) {
+      const std::map<Outcome, const char*> verbs{{Outcome::jit, "needs JIT, which 'supports' rules out,"},
+                                                 {Outcome::unknown, "may not run"},
+                                                 {Outcome::partial, "will run only in part"},
+                                                 {Outcome::fails, "will not run"}};
+      report_.problems.push_back(formatted("{} {} on {}: {}", file.path, verbs.at(target->outcome),
+                                           describe_devices(devices), target->reason));
+    }
+  }
+
+  /// A toolkit's library has every arch, and must not hide that the project's own code lacks one.
+  void take_stock(const std::string& name, Binary& binary,
+                  const std::vector<const Origins::Origin*>& origins) {
+    for (std::size_t index = 0; index < origins.size(); ++index) {
+      has_device_code_ = has_device_code_ || binary.symbols(index).matter();
+      if (origins[index] == nullptr) {
+        for (const Image& image : binary.fatbins()[index].code()) {
+          std::erase_if(missing_, [&](const Target& target) {
+            return target.kind == image.kind && target.arch == image.arch && binary.symbols(index).matter();
+          });
+        }
+        has_own_code_ = has_own_code_ || binary.symbols(index).matter();
+      } else if (origins[index]->replaced) {
+        add_unique(report_.problems, formatted("{} holds the installed {}, not its pruned copy; have the "
+                                               "build find it through CUDA_HOME, nvcc or CMake",
+                                               name, origins[index]->library));
+      }
+    }
+  }
+
+  const Gate& gate_;
+  const Origins& origins_;
+  std::vector<Device> devices_;
+  Targets missing_;
+  std::set<fs::path> seen_;
+  std::int64_t total_bytes_ = 0;
+  bool has_device_code_ = false;
+  /// A program that only calls a library has nothing to build for the declared archs.
+  bool has_own_code_ = false;
+  AuditReport report_;
+};
+
+}  // namespace
+
+AuditReport audit_artifacts(const fs::path& folder, const Strings& paths, const Gate& gate,
+                            const Origins& origins) {
+  GateAudit audit(gate, origins);
+  for (const std::string& path : paths) {
+    audit.add_file(folder, path);
+  }
+  return audit.finish();
+}
+
+TargetReport predict(const fs::path& folder, const Strings& paths, const Device& device) {
+  std::vector<FileReport> files;
+  try {
+    for (const std::string& path : paths) {
+      visit_binaries(folder / path, path, false, [&](const std::string& name, Binary& binary) {
+        files.push_back(audit_binary(name, binary, {device}));
+      });
+    }
+  } catch (const InputError& error) {
+    return {.gpu = device.name(), .outcome = Outcome::unknown, .reason = error.what()};
+  }
+  return combine(files, 0, device);
+}
+
+}  // namespace gpumatrix

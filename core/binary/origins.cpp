@@ -1,0 +1,50 @@
+#include "core/binary/origins.hpp"
+
+namespace gpumatrix {
+
+void Origins::add_library(const std::string& name, const Binary& library) {
+  for (const Fatbin& fatbin : library.fatbins()) {
+    if (fatbin.images.empty()) {
+      emptied_.push_back({.library = name});
+    } else {
+      Origin& origin =
+          by_fingerprint_.try_emplace(fatbin.fingerprint(), Origin{.library = name, .images = fatbin.code()})
+              .first->second;
+      origin.is_shared = origin.is_shared || origin.library != name;
+    }
+  }
+}
+
+void Origins::add_pruned(const std::string& name, const Binary& before, const Binary& after) {
+  for (std::size_t index = 0; index < before.fatbins().size(); ++index) {
+    const Fatbin& original = before.fatbins()[index];
+    const Fatbin& pruned = after.fatbins().at(index);
+    if (pruned.images.size() == original.images.size()) {
+      continue;
+    }
+    const Origin origin{.library = name, .images = original.code()};
+    // Another library may hold the very same fatbin, and be linked as it is.
+    if (const auto known = by_fingerprint_.find(original.fingerprint());
+        known != by_fingerprint_.end() && !known->second.is_shared) {
+      known->second.replaced = true;
+    }
+    if (pruned.images.empty()) {
+      emptied_.push_back(origin);
+    } else {
+      by_fingerprint_.try_emplace(pruned.fingerprint(), origin);
+    }
+  }
+}
+
+const Origins::Origin* Origins::find(const Fatbin& fatbin) const {
+  const auto found = by_fingerprint_.find(fatbin.fingerprint());
+  return found == by_fingerprint_.end() ? nullptr : &found->second;
+}
+
+bool Origins::explains_emptied(std::size_t count, const Device& device) const {
+  return count <= emptied_.size() && std::ranges::none_of(emptied_, [&](const Origin& origin) {
+           return runs(judge(origin.images, std::nullopt, device).outcome);
+         });
+}
+
+}  // namespace gpumatrix

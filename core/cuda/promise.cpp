@@ -1,0 +1,71 @@
+#include "core/cuda/promise.hpp"
+
+#include "core/cuda/gpu_facts.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix {
+
+std::vector<Device> Promise::devices() const {
+  std::vector<Device> all;
+  all.reserve(gpus.size() + 1);
+  for (const Capability gpu : gpus) {
+    all.push_back({.capability = gpu, .driver = driver});
+  }
+  if (future) {
+    all.emplace_back();
+  }
+  return all;
+}
+
+std::vector<Capability> capabilities_in(const std::vector<GpuGroup>& groups, Platform platform) {
+  std::vector<Capability> all;
+  for (const GpuGroup& group : groups) {
+    for (const Capability capability : group.capabilities) {
+      const GpuFacts* facts = find_gpu(capability);
+      if (group.capabilities.size() == 1 || platform == Platform::sbsa || facts == nullptr ||
+          !facts->arm_only) {
+        add_unique(all, capability);
+      }
+    }
+  }
+  std::ranges::sort(all);
+  return all;
+}
+
+std::string describe_devices(const std::vector<Device>& devices) {
+  Strings parts;
+  std::string_view open_generation;
+  for (const Device& device : devices) {
+    const GpuFacts* facts = device.capability ? find_gpu(*device.capability) : nullptr;
+    const std::string_view generation = facts == nullptr ? "" : facts->generation;
+    if (generation.empty()) {
+      parts.push_back(device.capability ? device.name() : "future GPUs");
+    } else if (generation == open_generation) {
+      parts.back().insert(parts.back().size() - 1, ", " + device.name());
+    } else {
+      parts.push_back(
+          formatted("{}{} ({})", upper(generation.substr(0, 1)), generation.substr(1), device.name()));
+    }
+    open_generation = generation;
+  }
+  if (parts.size() < 2) {
+    return join(parts, "");
+  }
+  return join(std::span(parts).first(parts.size() - 1), ", ") + " and " + parts.back();
+}
+
+void MinimumDriver::add(const Device& device, const std::optional<DriverVersion>& needed) {
+  if (!needed || !device.capability) {
+    return;
+  }
+  if (!lowest_ || needed->older_than(*lowest_)) {
+    lowest_ = needed;
+  }
+  const GpuFacts* facts = find_gpu(*device.capability);
+  if (facts == nullptr || facts->first_driver.empty() ||
+      DriverVersion(facts->first_driver).older_than(*needed)) {
+    binding_ = later_driver(binding_, needed);
+  }
+}
+
+}  // namespace gpumatrix

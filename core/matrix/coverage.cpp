@@ -1,0 +1,68 @@
+#include "core/matrix/coverage.hpp"
+
+#include "core/cuda/toolkit_facts.hpp"
+
+namespace gpumatrix {
+
+Promise promise_of(const Entry& entry) {
+  const Supports& supports = entry.supports;
+  std::vector<GpuGroup> groups = supports.gpus;
+  for (const Test& test : groups.empty() ? std::span(entry.tests) : std::span<const Test>()) {
+    for (const Pool& pool : test.pools) {
+      groups.push_back(pool.gpus.group);
+    }
+  }
+  return {.gpus = capabilities_in(groups, entry.axes.platform),
+          .future = supports.future,
+          .driver = supports.driver.value_or(toolkit_facts(entry.axes.cuda).own_driver),
+          .jit = supports.jit};
+}
+
+PlannedCode::PlannedCode(const Entry& entry, const Targets& targets) {
+  const ToolkitFacts toolkit = toolkit_facts(entry.axes.cuda);
+  const bool zstd_ptx =
+      entry.compress ? entry.compress == Compression::balance : toolkit.compresses_ptx_with_zstd;
+  for (const Target& target : targets) {
+    images_.push_back(
+        {.kind = target.kind,
+         .arch = target.arch,
+         .ptx = toolkit.ptx,
+         .zstd = entry.compress == Compression::size || (target.kind == CodeKind::ptx && zstd_ptx)});
+  }
+  floor_ = toolkit.oldest_driver;
+}
+
+std::vector<Device> PlannedCode::breaches(const Promise& promise) const {
+  std::vector<Device> devices = promise.devices();
+  std::erase_if(devices,
+                [&](const Device& device) { return promise.is_kept_by(on(device).outcome, device); });
+  return devices;
+}
+
+std::optional<DriverVersion> PlannedCode::minimum_driver(const Promise& promise) const {
+  MinimumDriver minimum;
+  for (const Device& device : promise.devices()) {
+    if (const Compatibility result = on({.capability = device.capability}); runs(result.outcome)) {
+      minimum.add(device, result.minimum_driver);
+    }
+  }
+  // With no GPU promised, it is what the cubins need.
+  for (const Image& image : promise.gpus.empty() ? std::span(images_) : std::span<const Image>()) {
+    const Device device{.capability = image.arch.capability};
+    minimum.add(device, on(device).minimum_driver);
+  }
+  return later_driver(minimum.get(), floor_);
+}
+
+std::vector<Capability> jit_capabilities(const Entry& entry, const Pool& pool) {
+  std::vector<Capability> capabilities = pool.gpus.group.capabilities;
+  if (entry.archs.mode != ArchList::Mode::project) {
+    const PlannedCode code(entry, entry.archs.targets);
+    std::erase_if(capabilities, [&](Capability gpu) {
+      return !runs(code.on({.capability = gpu, .force_jit = true}).outcome);
+    });
+  }
+  return capabilities;
+}
+
+}  // namespace gpumatrix

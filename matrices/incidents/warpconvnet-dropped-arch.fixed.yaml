@@ -1,0 +1,11 @@
+# The parser takes the suffix.
+version: 1
+project: warpconvnet-dropped-arch
+
+cuda: 12.8
+archs: 8.0 9.0a
+build:
+  run: |
+    archs=$(echo "$TORCH_CUDA_ARCH_LIST" | tr -d . | tr ';' '\n' | grep -Ex '[0-9]+[af]?')
+    nvcc $(for arch in $archs; do echo "-gencode=arch=compute_$arch,code=sm_$arch"; done) -c kernel.cu
+  artifacts: [kernel.o]

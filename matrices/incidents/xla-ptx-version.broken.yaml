@@ -1,0 +1,14 @@
+# XLA worked out the PTX version as (major - 4).minor, which is right only from CUDA 11.0 to 12.5. For 12.8 it
+# gives 8.8, which that toolkit's driver refuses.
+version: 1
+project: xla-ptx-version
+
+cuda: 12.8
+archs: compute_80
+supports: {gpus: [ampere]}
+build:
+  run: |
+    version=$((${GPUMATRIX_CUDA%.*} - 4)).${GPUMATRIX_CUDA#*.}
+    nvcc $NVCC_GENCODE -ptx kernel.cu
+    sed -i "s/^.version .*/.version $version/" kernel.ptx
+  artifacts: [kernel.ptx]

@@ -1,0 +1,215 @@
+#include "core/binary/audit.hpp"
+
+#include "core/binary/ar.hpp"
+#include "core/binary/gate.hpp"
+#include "core/binary/prune_plan.hpp"
+#include "core/text/format.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+constexpr Capability hopper{9, 0};
+
+/// A file of the corpus, or any bytes, read from memory.
+struct Sample {
+  explicit Sample(const std::string& name) : Sample(corpus_file(name), false) {}
+  Sample(std::string content, bool deep) : bytes(std::move(content)), binary(Bytes(bytes), deep) {}
+
+  TargetReport on(const char* driver = "580", bool force_jit = false) {
+    return audit_on(binary,
+                    {.capability = hopper, .driver = DriverVersion::parse(driver), .force_jit = force_jit});
+  }
+
+  std::string bytes;
+  Binary binary;
+};
+
+/// What a row's error codes come to: "0" runs, "0,209" in part, and "209" not at all.
+std::string observed(const std::string& codes) {
+  const Strings each = split(codes, ",");
+  const auto passes = std::ranges::count(each, "0");
+  if (passes == std::ssize(each)) {
+    return "runs";
+  }
+  return passes == 0 ? "fails" : "partial";
+}
+
+TEST(Audit, AgreesWithWhatARealGpuDid) {
+  const Strings rows = split(corpus_file("observed.tsv"), "\n");
+  ASSERT_GT(rows.size(), 50U);
+  for (const std::string& row : std::span(rows).subspan(1)) {
+    const Strings columns = split(row, "\t");
+    Sample sample(columns.at(0));
+    for (const bool force_jit : {false, true}) {
+      const std::string& codes = columns.at(force_jit ? 5 : 4);
+      const TargetReport report = sample.on("580", force_jit);
+      // With error 300 a served unit calls into one that is not. Which calls which, the audit does not trace.
+      const std::string expected = codes == "300" ? "partial" : observed(codes);
+      EXPECT_TRUE(codes == "-" || expected == (runs(report.outcome) ? "runs" : name_of(report.outcome)))
+          << row << (force_jit ? "\nforced: " : "\n") << name_of(report.outcome) << ": " << report.reason;
+    }
+  }
+}
+
+TEST(Audit, NamesTheObjectAndWhatWillFail) {
+  EXPECT_EQ(Sample("129-two-units-one-lacks-sm90.elf").on().reason,
+            "its cubins are sm_80, and it has no PTX; second will fail");
+  EXPECT_THAT(Sample("129-constant-unit-lacks-sm90.elf").on().reason, HasSubstr("what uses table will fail"));
+  EXPECT_THAT(Sample("129-rdc-callee-lacks-ptx.elf").on().reason, HasSubstr("triple(int)"));
+  EXPECT_THAT(Sample("118-vendor-pruned-to-nothing.a").on().reason,
+              testing::ContainsRegex(R"(\.o: pruning has emptied it)"));
+}
+
+TEST(Audit, LearnsTheDriverFloorFromTheImages) {
+  for (const auto& [name, driver] : std::map<std::string, std::string>{{"118-sm90.o", "450.80.02"},
+                                                                       {"120-sm90a.o", "525.60.13"},
+                                                                       {"130-sm90.o", "580"},
+                                                                       {"128-sm90-size.o", "550.54.14"},
+                                                                       {"126-sm89-ptx89.o", "555"},
+                                                                       {"132-ptx90.o", "595"}}) {
+    EXPECT_EQ(Sample(name).on("").minimum_driver.value_or(DriverVersion()).text(), driver) << name;
+  }
+  EXPECT_EQ(Sample("130-sm90.o").on("575").outcome, Outcome::fails);
+}
+
+TEST(Audit, ALoneCubinIsAFatbinOfOne) {
+  for (const auto& [name, label] : std::map<std::string, std::string>{{"118-sm70.o", "sm_70"},
+                                                                      {"120-sm90a.o", "sm_90a"},
+                                                                      {"130-sm90a-ptx90a.o", "sm_90a"},
+                                                                      {"130-sm120f.o", "sm_120f"}}) {
+    const Sample object(name);
+    const auto& images = object.binary.fatbins().at(0).images;
+    const Sample cubin(std::ranges::find(images, label, &StoredImage::label)->unpack(), false);
+    EXPECT_EQ(cubin.binary.fatbins().at(0).images.at(0).label, label) << name;
+  }
+}
+
+TEST(Audit, DeepFindsAFatbinInADataSection) {
+  std::string bytes = corpus_file("118-sm90.o");
+  for (std::size_t at = 0; (at = bytes.find(".nv_fatbin", at)) != std::string::npos;) {
+    bytes.replace(at, 3, ".my");
+  }
+  EXPECT_EQ(Sample(bytes, false).on().outcome, Outcome::no_device_code);
+  EXPECT_EQ(Sample(bytes, true).on().outcome, Outcome::native);
+}
+
+TEST(Audit, AFileThatIsCutShortGetsNoVerdict) {
+  for (const char* name : {"118-sm90.o", "129-rdc-sm80.elf", "118-vendor-unpruned.a"}) {
+    const std::string whole = corpus_file(name);
+    for (std::size_t size = 9; size + 1 < whole.size(); ++size) {
+      ASSERT_THROW(Sample(whole.substr(0, size), false), CorruptFile) << name << " at " << size;
+    }
+  }
+  EXPECT_THROW(Sample(corpus_file("102-ptx75.ptx").substr(0, 400), false), CorruptFile);
+  EXPECT_THROW(Sample(corpus_file("mixed-new75-old80.fatbin").substr(0, 400), false), CorruptFile);
+}
+
+TEST(Symbols, AreReadFromPtx) {
+  const Symbols symbols = read_ptx_symbols(R"(.version 8.0
+.target sm_80
+.file 1 "a{.cu"
+.extern .func (.param .b32 r) vprintf(.param .b64 p);
+.const .align 4 .b8 table[2] = {1, 2};  // .entry not_one
+.func local() { ret; }
+.visible .func (.param .b32 r) _Z6triplei(.param .b32 x) { ret; }
+.visible .entry fill(.param .u64 .ptr .global p) .maxntid 32, 1, 1 { { .reg .b32 r; } ret; })");
+  EXPECT_THAT(symbols.kernels, ElementsAre("fill"));
+  EXPECT_THAT(symbols.others, ElementsAre("table", "_Z6triplei"));
+}
+
+TEST(PrunePlan, KeepsLowerMinorsAndThePtxThatIsReallyThere) {
+  Sample vendor("118-vendor-unpruned.a");
+  EXPECT_EQ(spelled(targets_to_keep(vendor.binary, {.gpus = {{6, 1}, {7, 0}}, .future = true})),
+            "sm_60 sm_70 compute_75");
+}
+
+TEST(PrunePlan, ALossNamesWhatWouldHaveKeptIt) {
+  Sample before("118-vendor-unpruned.a");
+  Sample broken("118-vendor-pruned-keep-ptx70.a");
+  Sample sound("118-vendor-pruned-keep-ptx75.a");
+  const Promise promise{.gpus = {{7, 0}, hopper}};
+  EXPECT_FALSE(find_loss(before.binary, sound.binary, promise));
+  EXPECT_FALSE(find_loss(before.binary, broken.binary, {.gpus = {{7, 0}}}));
+  const PruneLoss loss = find_loss(before.binary, broken.binary, promise).value();
+  EXPECT_THAT(loss.what, AllOf(testing::StartsWith("Hopper (sm_90)"), HasSubstr("fill would fail")));
+  EXPECT_EQ(spelled(loss.missing), "compute_75");
+}
+
+std::string gate(const Strings& files, Gate rules, const Origins& origins = {}) {
+  rules.promise.gpus = rules.promise.gpus.empty() ? std::vector{hopper} : rules.promise.gpus;
+  return join(audit_artifacts(source_path("tests/corpus"), files, rules, origins).problems, "\n");
+}
+
+TEST(Gate, FailsABuildForEachOfItsReasons) {
+  EXPECT_EQ(gate({"118-sm90.o", "main.cpp"}, {.declared = {*Target::parse("sm_90")}}), "");
+  EXPECT_THAT(gate({"118-sm90.o", "118-sm70.o"}, {}),
+              testing::StartsWith("118-sm70.o will not run on Hopper (sm_90)"));
+  EXPECT_THAT(gate({"118-sm90.o"}, {.declared = {*Target::parse("sm_90a")}}),
+              HasSubstr("no artifact has sm_90a"));
+  EXPECT_THAT(gate({"118-sm90.o"}, {.platform = Platform::sbsa}), HasSubstr("built for x86_64, not aarch64"));
+  EXPECT_THAT(gate({"118-sm90.o"}, {.max_size_bytes = 1000}),
+              HasSubstr("take 8.9 kB, and 'max_size' is 1.0 kB"));
+  EXPECT_THAT(gate({"118-default.o"}, {.promise = {.jit = false}}), HasSubstr("needs JIT"));
+  EXPECT_EQ(gate({"main.cpp"}, {}), "the artifacts hold no device code at all");
+}
+
+TEST(Gate, AllowPartialExcusesByKernelNameButNeverExcusesFails) {
+  EXPECT_THAT(gate({"129-two-units-one-lacks-sm90.elf"}, {.allow_partial = {"fill"}}),
+              HasSubstr("will run only in part"));
+  EXPECT_EQ(gate({"129-two-units-one-lacks-sm90.elf"}, {.allow_partial = {"sec*"}}), "");
+  EXPECT_THAT(gate({"118-sm70.o"}, {.allow_partial = {"*"}}), HasSubstr("will not run"));
+}
+
+TEST(Gate, AToolkitsFatbinCannotStandInForTheProjectsOwn) {
+  Origins origins;
+  origins.add_library("libvendor.a", Sample("118-sm90.o").binary);
+  EXPECT_THAT(gate({"118-sm90.o", "118-default.o"}, {.declared = {*Target::parse("sm_90")}}, origins),
+              HasSubstr("no artifact has sm_90"));
+}
+
+TEST(Gate, TheInstalledLibraryInPlaceOfItsPrunedCopyIsCaught) {
+  const Sample before("118-vendor-unpruned.a");
+  Origins origins;
+  origins.add_library("libvendor.a", before.binary);
+  origins.add_pruned("libvendor.a", before.binary, Sample("118-vendor-pruned-keep-ptx75.a").binary);
+  EXPECT_EQ(gate({"118-vendor-pruned-keep-ptx75.a"}, {}, origins), "");
+  EXPECT_THAT(gate({"118-vendor-unpruned.a"}, {}, origins),
+              HasSubstr("holds the installed libvendor.a, not its pruned copy"));
+}
+
+std::string vendor_object(const std::string& library) {
+  const std::string bytes = corpus_file(library);
+  return read_ar(Bytes(bytes)).at(0).bytes.peek(0, bytes.size());
+}
+
+TEST(Gate, AToolkitsFatbinIsHeldToWhatItServedBeforePruning) {
+  const Folder folder;
+  const auto library_of = [&](const std::string& name, const Strings& members) {
+    std::string archive = "!<arch>\n";
+    for (const std::string& member : members) {
+      const std::string bytes = member.ends_with(".a") ? vendor_object(member) : corpus_file(member);
+      archive += formatted("{:<48}{:<10}`\n{}{}", "member.o/", bytes.size(), bytes,
+                           bytes.size() % 2 == 0 ? "" : "\n");
+    }
+    folder.write(name, archive);
+  };
+  library_of("specific.a", {"118-sm90.o", "118-sm70.o"});
+  library_of("pruned.a", {"118-sm90.o", "118-vendor-pruned-keep-ptx70.a"});
+  library_of("emptied.a", {"118-sm90.o", "118-vendor-pruned-to-nothing.a"});
+  const auto problems = [&](const std::string& name, const Origins& origins) {
+    return audit_artifacts(folder.path(), {name}, {.promise = {.gpus = {hopper}}}, origins).problems.size();
+  };
+  Origins origins;
+  EXPECT_EQ(problems("specific.a", origins), 1U);
+  origins.add_library("libspecific.a", Sample("118-sm70.o").binary);
+  EXPECT_EQ(problems("specific.a", origins), 0U);
+  for (const char* pruned : {"118-vendor-pruned-keep-ptx70.a", "118-vendor-pruned-to-nothing.a"}) {
+    origins.add_pruned("libvendor.a", Sample("118-vendor-unpruned.a").binary, Sample(pruned).binary);
+  }
+  EXPECT_EQ(problems("pruned.a", origins), 1U);
+  EXPECT_EQ(problems("emptied.a", origins), 1U);
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

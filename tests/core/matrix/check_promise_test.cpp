@@ -1,0 +1,78 @@
+#include "core/matrix/coverage.hpp"
+#include "core/text/format.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+/// All that is said about a matrix, but that its promise is not tested.
+std::string said(const std::string& text) {
+  std::vector<Finding> findings = load(text).findings;
+  std::erase_if(findings, [](const Finding& finding) { return finding.code == "untested_gpus"; });
+  return join(findings, "\n", [](const Finding& f) {
+    return formatted("{} {}: {}; {}", f.line, name_of(f.severity), f.message, f.fix);
+  });
+}
+
+TEST(CheckPromise, ABreachNamesItsGpusItsCauseAndTheSmallestFix) {
+  EXPECT_EQ(said("cuda: 12.4\narchs: 8.0 9.0a+PTX\nsupports: {gpus: [ampere+]}"),
+            "2 error: CUDA 12.4 on x86_64 will not run on Blackwell (sm_100, sm_103, sm_120): its cubins are "
+            "sm_80 sm_90a, "
+            "and its only PTX is compute_90a, which runs on sm_90 alone; add compute_90");
+  EXPECT_THAT(said("cuda: 12.4\narchs: 8.6\nsupports: {gpus: [ampere]}"), testing::EndsWith("add sm_80"));
+  EXPECT_THAT(said("cuda: 12.9\narchs: 8.0 9.0\nsupports: {future: true}"),
+              testing::EndsWith("add compute_90"));
+  EXPECT_THAT(said("cuda: 13.0\narchs: 7.5\nsupports: {gpus: [volta]}"),
+              HasSubstr("CUDA 13.0 can build nothing for that"));
+}
+
+TEST(CheckPromise, ByDefaultItIsThePoolsOnTheToolkitsOwnDriver) {
+  const std::string entry = "cuda: 12.9\npools: [hopper]\ntest: {run: t}\n";
+  EXPECT_THAT(said(entry + "archs: sm_80"),
+              HasSubstr("error: CUDA 12.9 on x86_64 will not run on Hopper (sm_90)"));
+  EXPECT_EQ(
+      said(entry + "archs: 8.0+PTX"),
+      "4 warning: CUDA 12.9 serves Hopper (sm_90) only by JIT, which makes the first start slow; add sm_90");
+  EXPECT_EQ(said(entry + "archs: project"), "");
+  EXPECT_EQ(said(entry + "archs: native"), "");
+}
+
+TEST(CheckPromise, AnOldDriverTakesCubins) {
+  const std::string entry = "cuda: 12.9\narchs: 8.0+PTX\n";
+  EXPECT_THAT(said(entry + "supports: {gpus: [hopper], driver: 525}"),
+              testing::EndsWith("needs driver 575, not 525; add sm_90, or raise supports.driver to 575"));
+  EXPECT_THAT(said(entry + "supports: {gpus: [ampere], driver: 470}"),
+              testing::EndsWith("not 470; raise supports.driver to 525.60.13"));
+  EXPECT_THAT(said(entry + "supports: {gpus: [ampere], driver: 535}\ncompress: size"),
+              AllOf(testing::StartsWith("4 error"), HasSubstr("set 'compress: speed'")));
+  EXPECT_THAT(said(entry + "supports: {gpus: [hopper], jit: false}"),
+              testing::EndsWith("'jit: false'; add sm_90"));
+  EXPECT_EQ(said(entry + "supports: {gpus: [ampere], driver: 525, future: true, jit: false}"), "");
+}
+
+TEST(CheckPromise, AKeepListIsHeldToItToo) {
+  const std::string entry = "cuda: 11.8\narchs: 7.0 9.0\nprune: [{libraries: a.a, keep: ";
+  EXPECT_THAT(said(entry + "[sm_70]}]\nsupports: {gpus: [volta, hopper]}"),
+              HasSubstr("3 error: what this rule leaves will not run on Hopper (sm_90)"));
+  EXPECT_THAT(said(entry + "auto}]"), HasSubstr("it promises no GPU"));
+}
+
+TEST(CheckPromise, WarnsOfAPromisedGenerationThatNoPoolTests) {
+  const Matrix matrix =
+      load_valid("cuda: 12.9\nsupports: {gpus: [ampere, blackwell]}\npools: [A100, B200]\ntest: {run: t}");
+  EXPECT_EQ(join(matrix.findings, "", &Finding::message),
+            "no pool tests Blackwell (sm_120), which 'supports' promises");
+}
+
+TEST(CheckPromise, TheMinimumDriverIsWhatTheImagesNeed) {
+  const auto minimum = [](const std::string& keys) {
+    const Entry entry = load_valid("cuda: 12.8\n" + keys).entries.at(0);
+    return PlannedCode(entry, entry.archs.targets).minimum_driver(promise_of(entry)).value().text();
+  };
+  EXPECT_EQ(minimum("archs: 8.0 9.0+PTX\nsupports: {gpus: [ampere+], future: true}"), "525.60.13");
+  EXPECT_EQ(minimum("archs: 8.0+PTX\nsupports: {gpus: [ampere+]}"), "570");
+  EXPECT_EQ(minimum("archs: 8.0\ncompress: size"), "550.54.14");
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

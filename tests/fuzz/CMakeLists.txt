@@ -1,0 +1,10 @@
+gpumatrix_library(fuzz_targets SOURCES targets.cpp PUBLIC core_binary core_matrix)
+
+# Always compiled, so that it is linted; linked only where there is a libFuzzer to call it.
+add_library(fuzzer_entry OBJECT fuzzer.cpp)
+gpumatrix_target(fuzzer_entry)
+
+if(GPUMATRIX_FUZZ)
+  add_executable(fuzzer $<TARGET_OBJECTS:fuzzer_entry>)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
+endif()

@@ -1,0 +1,67 @@
+// The fuzz targets, on a few thousand seeded mutations of real inputs: quick enough for every run of the
+// tests.
+
+#include <random>
+
+#include "tests/fuzz/targets.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+constexpr unsigned seeds = 1500;
+
+std::string mutated(std::string input, std::mt19937& random) {
+  const auto below = [&](std::size_t limit) { return random() % std::max<std::size_t>(limit, 1); };
+  for (std::size_t edits = 1 + below(4); edits > 0 && !input.empty(); --edits) {
+    const std::size_t at = below(input.size());
+    switch (below(8)) {
+      case 0:
+        input.erase(at, below(16));
+        break;
+      case 1:
+        input.insert(at, input.substr(below(input.size()), below(32)));
+        break;
+      case 2:
+        input.replace(at, 8, std::string(8, below(2) == 0 ? '\0' : '\xFF'));
+        break;
+      default:
+        input[at] = below(2) == 0 ? static_cast<char>(random()) : input[below(input.size())];
+    }
+  }
+  return input;
+}
+
+void survive(std::string_view name, const Strings& samples) {
+  const FuzzTarget& target = *std::ranges::find(fuzz_targets(), name, &FuzzTarget::name);
+  for (const std::string& sample : samples) {
+    const std::string input = read_file(source_path(sample), chunk_bytes);
+    for (unsigned seed = 0; seed < seeds; ++seed) {
+      std::mt19937 random(seed);
+      ASSERT_NO_THROW(target.feed(mutated(input, random))) << sample << " with seed " << seed;
+    }
+  }
+}
+
+TEST(Property, DamagedElfFilesAreReadOrRefused) {
+  survive("elf", {"tests/corpus/128-sm90-size.o", "tests/corpus/129-rdc-callee-lacks-ptx.elf"});
+}
+
+TEST(Property, DamagedArchivesAreReadOrRefused) {
+  survive("ar", {"tests/corpus/118-vendor-unpruned.a"});
+}
+
+TEST(Property, DamagedFatbinsAndPtxAreReadOrRefused) {
+  survive("fatbin", {"tests/corpus/mixed-new75-old80.fatbin", "tests/corpus/102-ptx75.ptx"});
+}
+
+TEST(Property, DamagedArchListsAreReadOrRefused) {
+  survive("archs", {"tests/fuzz/seeds/archs.txt"});
+}
+
+TEST(Property, DamagedMatricesAreReadOrRefused) {
+  survive("matrix", {"matrices/release.yaml", "examples/random/gpumatrix.yaml"});
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

@@ -1,0 +1,94 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <array>
+
+#include "core/binary/ar.hpp"
+#include "core/binary/audit.hpp"
+#include "core/binary/elf.hpp"
+#include "core/binary/prune_plan.hpp"
+#include "core/cuda/arch_flags.hpp"
+#include "core/cuda/toolkit_facts.hpp"
+#include "core/matrix/plan.hpp"
+#include "core/text/encoding.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+void require(bool holds, const char* property) {
+  if (!holds) {
+    throw std::logic_error(property);
+  }
+}
+
+void feed_binary(std::string_view input) {
+  Binary binary(Bytes(input), true);
+  const Promise promise{.gpus = {{7, 0}, {8, 7}, {9, 0}}, .future = true, .driver = DriverVersion("535")};
+  const FileReport report = audit_binary("input", binary, promise.devices());
+  for (const TargetReport& target : report.targets) {
+    require(!runs(target.outcome) || report.images > 0, "what runs has an image");
+  }
+  for (const Fatbin& fatbin : binary.fatbins()) {
+    std::ignore = fatbin.fingerprint();
+  }
+  targets_to_keep(binary, promise);
+  require(!find_loss(binary, binary, promise), "a file loses nothing against itself");
+}
+
+/// The fuzzer need not find the magic number, nor spend its time on another reader's files.
+void feed_as(std::string_view magic, std::string_view input) {
+  feed_binary(std::string(magic).append(input.substr(std::min(magic.size(), input.size()))));
+}
+
+void feed_archs(std::string_view input) {
+  const auto& archs = known_toolkits().back().archs;
+  const Targets targets = resolve_archs({.words = std::string(input)}, archs).targets;
+  if (!targets.empty() && targets.size() < 100) {
+    require(resolve_archs({.words = join(gencode_flags(targets), " ")}, archs).targets == targets,
+            "our own flags mean the same targets");
+  }
+}
+
+void feed_matrix(std::string_view input) {
+  const std::string text = decode_text(input);
+  const Matrix matrix = load_matrix(text);
+  for (const Finding& finding : matrix.findings) {
+    render_finding(finding, "input", text);
+  }
+  require(matrix.well_formed || count_errors(matrix.findings) > 0, "a file that cannot run has an error");
+  require(!matrix.well_formed || !plan_run(matrix, {}).empty(), "a run has a job");
+}
+
+template <void (*Feed)(std::string_view)>
+void refusing(std::string_view input) {
+  try {
+    Feed(input);
+  } catch (const InputError&) {
+    return;
+  }
+}
+
+void feed_elf(std::string_view input) {
+  feed_as(elf_magic, input);
+}
+
+void feed_ar(std::string_view input) {
+  feed_as(ar_magic, input);
+}
+
+void feed_fatbin(std::string_view input) {
+  feed_as(input.starts_with("//") ? "" : fatbin_magic, input);
+}
+
+constexpr std::array targets{
+    FuzzTarget{"elf", refusing<feed_elf>},       FuzzTarget{"ar", refusing<feed_ar>},
+    FuzzTarget{"fatbin", refusing<feed_fatbin>}, FuzzTarget{"archs", refusing<feed_archs>},
+    FuzzTarget{"matrix", refusing<feed_matrix>},
+};
+
+}  // namespace
+
+std::span<const FuzzTarget> fuzz_targets() {
+  return targets;
+}
+
+}  // namespace gpumatrix::test

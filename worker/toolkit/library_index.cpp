@@ -1,0 +1,28 @@
+#include "worker/toolkit/library_index.hpp"
+
+#include <set>
+
+#include "core/log/log.hpp"
+
+namespace gpumatrix::worker {
+
+Origins LibraryIndex::origins_of(const Toolkit& toolkit, Platform platform) {
+  const TargetFolders& target = toolkit.folders_for(platform);
+  const std::scoped_lock lock(mutex_);
+  const auto [at, is_new] = by_folder_.try_emplace(target.libraries);
+  std::set<fs::path> seen;
+  for (const fs::path& path : is_new ? library_files(toolkit, target) : std::vector<fs::path>()) {
+    try {
+      if (path.extension() == ".a" && seen.insert(fs::canonical(path)).second) {
+        const File file = File::open(path);
+        at->second.add_library(path.filename(), Binary(Bytes(file), false));
+      }
+    } catch (const std::runtime_error& error) {
+      // Its fatbins then count as the user's own, and are held to more, not less.
+      log::warning("cannot read {}: {}", path.string(), error.what());
+    }
+  }
+  return at->second;
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <stop_token>
+
+#include "core/binary/origins.hpp"
+#include "core/binary/prune_plan.hpp"
+#include "core/protocol/worker_messages.hpp"
+
+namespace gpumatrix::worker {
+
+struct PruneOrder {
+  fs::path nvprune;
+  fs::path input;
+  /// It may be the input. If it is a link, the link is replaced, and what it led to stays as it is.
+  fs::path output;
+  /// Empty for what the promise needs.
+  Targets keep;
+  Promise promise;
+  /// Write the output even if it loses something.
+  bool force = false;
+};
+
+struct PruneOutcome {
+  /// Empty if nothing was written: there is a loss, or the input has nothing for any promised GPU.
+  std::optional<PrunedFile> written;
+  std::optional<PruneLoss> loss;
+  /// The targets of the input that the output lacks.
+  Targets removed;
+  /// What nvprune printed.
+  std::string remarks;
+};
+
+/// Prunes, and then proves that nothing promised was lost. `origins`, if given, learns what changed.
+/// Throws InputError if the file cannot be read or pruned.
+PruneOutcome prune_and_prove(const PruneOrder& order, Origins* origins, const std::stop_token& stop = {});
+
+/// "it loses …; add compute_75 to the list, or use `automatic`".
+std::string describe_loss(const PruneLoss& loss, std::string_view automatic);
+
+}  // namespace gpumatrix::worker
