@@ -106,6 +106,7 @@ Symbols read_ptx_symbols(std::string_view ptx) {
 
 Symbols read_symbols(const Fatbin& fatbin) {
   std::vector<const StoredImage*> images;
+  images.reserve(fatbin.images.size());
   for (const StoredImage& image : fatbin.images) {
     images.push_back(&image);
   }

@@ -68,6 +68,13 @@ JudgedDriver driver_of(const Device& device) {
   return {.version = device.driver};
 }
 
+std::string limit_of_ptx(Arch arch) {
+  if (arch.scope == Arch::Scope::specific) {
+    return formatted("runs on {} alone", arch.capability.sm_name());
+  }
+  return arch.scope == Arch::Scope::family ? "runs in its own family alone" : "is for later GPUs";
+}
+
 Compatibility without_image(std::span<const Image> images, const Device& device) {
   Targets cubins;
   Targets ptx;
@@ -78,12 +85,8 @@ Compatibility without_image(std::span<const Image> images, const Device& device)
   if (images.empty()) {
     reason = "it holds no cubin and no PTX";
   } else if (!ptx.empty()) {
-    const Arch arch = ptx.front().arch;
-    const std::string limit = arch.scope == Arch::Scope::specific
-                                  ? formatted("runs on {} alone", arch.capability.sm_name())
-                              : arch.scope == Arch::Scope::family ? "runs in its own family alone"
-                                                                  : "is for later GPUs";
-    reason = ptx.size() == 1 ? formatted("its only PTX is {}, which {}", ptx.front().text(), limit)
+    reason = ptx.size() == 1 ? formatted("its only PTX is {}, which {}", ptx.front().text(),
+                                         limit_of_ptx(ptx.front().arch))
                              : formatted("none of its PTX ({}) fits", join(ptx, " ", &Target::text));
   }
   if (!cubins.empty() && device.capability && !device.force_jit) {

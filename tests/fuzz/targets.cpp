@@ -36,11 +36,13 @@ void feed_binary(std::string_view input) {
 
 /// The fuzzer need not find the magic number, nor spend its time on another reader's files.
 void feed_as(std::string_view magic, std::string_view input) {
-  feed_binary(std::string(magic).append(input.substr(std::min(magic.size(), input.size()))));
+  std::string file(input);
+  file.replace(0, magic.size(), magic);
+  feed_binary(file);
 }
 
 void feed_archs(std::string_view input) {
-  const auto& archs = known_toolkits().back().archs;
+  const std::vector<Arch> archs = toolkit_facts(CudaVersion("12.9")).archs;
   const Targets targets = resolve_archs({.words = std::string(input)}, archs).targets;
   if (!targets.empty() && targets.size() < 100) {
     require(resolve_archs({.words = join(gencode_flags(targets), " ")}, archs).targets == targets,
