@@ -232,7 +232,8 @@ test: {run: b/main}
 matrix: [{name: with, build: {artifacts: [kernel.o, b/main, b/*.so]}}, {name: without, build: {artifacts: [kernel.o, b/main]}}])");
   const Outcome outcome = run({"--json"});
   EXPECT_THAT(job_states(outcome.json()),
-              ElementsAre("build passed", "hopper passed", "build passed", "hopper failed exit_code"));
+              ElementsAre("build passed", "hopper passed", "build passed", "hopper failed exit_code"))
+      << outcome;
   EXPECT_THAT(outcome.out, HasSubstr("A shared library is missing"));
 }
 

@@ -11,6 +11,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <mutex>
 #include <system_error>
 
 #include "core/text/format.hpp"
@@ -88,6 +89,10 @@ public:
     for (const auto& [name, value] : environment) {
       variables.push_back(formatted("{}={}", name, value));
     }
+    // A child holds every open file of ours until it has started, and a program that is open for writing
+    // cannot be run. One at a time, so that none still holds an artifact when that artifact's job starts.
+    static std::mutex starting;
+    const std::scoped_lock lock(starting);
     pid_t pid = 0;
     const int error = ::posix_spawnp(&pid, arguments.front().c_str(), &actions_, &attributes_,
                                      pointers_to(arguments).data(), pointers_to(variables).data());
