@@ -19,13 +19,10 @@ std::vector<Device> devices_on_every_driver(const Promise& promise) {
 
 Targets targets_to_keep(Binary& binary, const Promise& promise) {
   Targets targets;
-  for (const Device& device : promise.devices()) {
+  for (const Device& device : devices_on_every_driver(promise)) {
     for (const Fatbin& fatbin : binary.fatbins()) {
-      // Which image is chosen does not depend on the driver, except where Tegra leaves a doubt.
-      for (const Device& judged : {device, Device{.capability = device.capability}}) {
-        if (const auto chosen = fatbin.on(judged).chosen) {
-          add_unique(targets, *chosen);
-        }
+      if (const auto chosen = fatbin.on(device).chosen) {
+        add_unique(targets, *chosen);
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/binary/elf.hpp"
 #include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
 #include "core/text/glob.hpp"
@@ -104,7 +105,7 @@ std::optional<std::string> first_to_load_toolkit_libraries(const std::vector<Art
     const std::string start = fs::is_regular_file(path) ? File::open(path).read() : "";
     for (const char* name :
          {"cudart", "cublas", "cufft", "curand", "cusolver", "cusparse", "nppc", "nvjpeg", "nvrtc"}) {
-      if (start.starts_with("\177ELF") && start.contains(formatted("lib{}.so.", name))) {
+      if (start.starts_with(elf_magic) && start.contains(formatted("lib{}.so.", name))) {
         return artifact.path;
       }
     }
