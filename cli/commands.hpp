@@ -18,9 +18,12 @@ void add_cancel(Command program);
 void add_retry(Command program);
 void add_artifacts(Command program);
 void add_workers(Command program);
+/// And `resume`.
+void add_drain(Command program);
 void add_server(Command program);
 void add_worker(Command program);
 void add_token(Command program);
+void add_backup(Command program);
 void add_toolkits(Command program);
 void add_gpus(Command program);
 

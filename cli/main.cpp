@@ -5,14 +5,15 @@
 #include "cli/commands.hpp"
 #include "cli/support/submission.hpp"
 #include "cli/support/terminal.hpp"
+#include "worker/process/keeper.hpp"
 
 namespace gpumatrix::cli {
 namespace {
 
 void add_commands(Command program) {
-  for (const auto add :
-       {add_init, add_check, add_audit, add_prune, add_run, add_submit, add_status, add_logs, add_cancel,
-        add_retry, add_artifacts, add_workers, add_server, add_worker, add_token, add_toolkits, add_gpus}) {
+  for (const auto add : {add_init, add_check, add_audit, add_prune, add_run, add_submit, add_status, add_logs,
+                         add_cancel, add_retry, add_artifacts, add_workers, add_drain, add_server, add_worker,
+                         add_token, add_backup, add_toolkits, add_gpus}) {
     add(program);
   }
 }
@@ -37,6 +38,11 @@ ExitCode run_program(std::span<char*> arguments) {
     return ExitCode::usage;
   } catch (const net::ApiError& error) {
     return report(error);
+  } catch (const net::UntrustedServer& error) {
+    print_error(
+        error.what(),
+        "if its certificate is from your own authority, name that with --ca-file or GPUMATRIX_CA_FILE");
+    return ExitCode::incomplete;
   } catch (const net::ConnectionError& error) {
     print_error(error.what(), "start one with 'gpumatrix server', or set --server or GPUMATRIX_SERVER");
     return ExitCode::incomplete;
@@ -57,9 +63,11 @@ ExitCode run_program(std::span<char*> arguments) {
 }  // namespace gpumatrix::cli
 
 int main(int argc, char** argv) {
+  const std::span arguments(argv, static_cast<std::size_t>(argc));
+  gpumatrix::worker::become_keeper_if_asked(arguments);
   // A closed pipe is then an error like any other, so jobs are still stopped and scratch folders removed.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   // A parent may have left it ignored, and then no child's exit status could be read.
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
-  return std::to_underlying(gpumatrix::cli::run_program({argv, static_cast<std::size_t>(argc)}));
+  return std::to_underlying(gpumatrix::cli::run_program(arguments));
 }

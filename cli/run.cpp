@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
-#include "cli/support/flags.hpp"
 #include "cli/support/follow.hpp"
+#include "cli/support/machine_flags.hpp"
 #include "cli/support/report.hpp"
 #include "cli/support/save.hpp"
 #include "cli/support/submission.hpp"
@@ -75,6 +75,7 @@ ExitCode run(const Options& options) {
   log::set_level(log::Level::warning);
   const server::Config config = server::load_config(options.config);
   Submission submission(options.run);
+  worker::WorkerOptions settings = options.machine.worker_options();
   options.result.prepare();
   for (const std::string& folder : {options.work, options.output}) {
     if (!folder.empty()) {
@@ -88,7 +89,7 @@ ExitCode run(const Options& options) {
   Interrupts interrupts;
   const ScratchFolder folder(options.work.empty() ? fs::temp_directory_path() : fs::path(options.work));
   server::Server server({.data = folder.path() / "data",
-                         .listen = {.host = "127.0.0.1"},
+                         .listener = {.address = {.host = "127.0.0.1"}},
                          .config = config,
                          .policy = {.closed_fleet = true}});
   const net::Credentials credentials{
@@ -96,12 +97,21 @@ ExitCode run(const Options& options) {
   // With either daemon gone the run would never end, so it is broken off as by Ctrl-C, twice.
   const auto break_off = [&] { interrupts.trigger_both(); };
   const Running serving(server, break_off);
-  worker::Worker worker(credentials, options.machine.worker_options(folder.path() / "work"), machine);
+  settings.work = folder.path() / "work";
+  settings.sandbox.whole_machine = true;
+  if (options.run.no_gpu) {
+    settings.probes.reset();
+  }
+  if (!settings.sandbox.job_user.empty()) {
+    fs::permissions(folder.path(), fs::perms::others_exec, fs::perm_options::add);
+  }
+  worker::Worker worker(credentials, settings, machine);
   worker.join();
   const Running working(worker, break_off);
 
   net::ApiClient client(credentials, interrupts.first());
-  const RunView result = follow_run(client, submission.send(client).id, interrupts, OnInterrupt::cancel_run);
+  const RunView result =
+      follow_run(client, submission.send(client, interrupts).id, interrupts, OnInterrupt::cancel_run);
   save_output(client, result, options.output);
   return print_run(client, result, options.result);
 }

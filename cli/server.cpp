@@ -11,39 +11,91 @@ namespace gpumatrix::cli {
 namespace {
 
 constexpr Duration shortest_lease = std::chrono::seconds(1);
+constexpr std::int64_t most_attempts = 100;
+/// For the database, the log, and connections that are only there to be refused.
+constexpr rlim_t other_descriptors = 128;
 
 struct Options {
   std::string data;
   std::string listen = default_address;
   std::string config;
   std::string lease = format_duration(server::Policy().lease);
+  std::optional<std::int64_t> attempts;
+  std::string tls_certificates;
+  std::string tls_key;
+  bool allow_plain_http = false;
+  std::optional<std::int64_t> max_connections;
+  std::string retain_age;
+  std::string retain_size;
 };
 
-/// Every worker keeps a connection open, and the usual soft limit is 1024.
-void allow_more_connections() {
-  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &files);
+/// Every worker keeps a connection open, and the usual soft limit is 1024. A connection may hold a file too.
+std::size_t allow_connections(std::size_t wanted) {
+  rlimit files{};
+  if (::getrlimit(RLIMIT_NOFILE, &files) != 0) {
+    return wanted;
   }
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  const std::size_t possible = (std::max(files.rlim_max, 2 * other_descriptors) - other_descriptors) / 2;
+  if (possible < wanted) {
+    log::info("with a limit of {} open files, this server takes {} connections", files.rlim_max, possible);
+  }
+  return std::min(wanted, possible);
 }
 
-ExitCode serve(const Options& options) {
-  const server::Policy policy{.lease = parse_duration_flag("--lease", options.lease)};
+net::Listener listener_of(const Options& options) {
+  net::Listener listener{.address = net::parse_address(options.listen),
+                         .tls_certificates = options.tls_certificates,
+                         .tls_key = options.tls_key,
+                         .allow_plain_http = options.allow_plain_http};
+  if (options.tls_certificates.empty() != options.tls_key.empty() ||
+      (listener.address.tls && options.tls_key.empty())) {
+    throw InputError("TLS takes both --tls-cert and --tls-key");
+  }
+  if (options.max_connections == 0) {
+    throw InputError("--max-connections must be at least 1");
+  }
+  listener.max_connections =
+      allow_connections(options.max_connections ? static_cast<std::size_t>(*options.max_connections)
+                                                : listener.max_connections);
+  return listener;
+}
+
+server::Policy policy_of(const Options& options) {
+  server::Policy policy{.lease = parse_duration_flag("--lease", options.lease)};
   if (policy.lease < shortest_lease) {
     throw InputError("--lease must be at least " + format_duration(shortest_lease));
   }
-  allow_more_connections();
+  if (options.attempts == 0 || options.attempts > most_attempts) {
+    throw InputError(formatted("--attempts must be from 1 to {}", most_attempts));
+  }
+  policy.max_attempts = static_cast<int>(options.attempts.value_or(policy.max_attempts));
+  return policy;
+}
+
+server::RetentionPolicy retention_of(const Options& options) {
+  server::RetentionPolicy retention{.bytes = parse_size(options.retain_size)};
+  if (!options.retain_size.empty() && !retention.bytes) {
+    throw InputError(formatted("--retain-size takes a size, not '{}'", options.retain_size),
+                     "write it with a unit, as 500G");
+  }
+  if (!options.retain_age.empty()) {
+    retention.age = parse_duration_flag("--retain-age", options.retain_age);
+  }
+  return retention;
+}
+
+ExitCode serve(const Options& options) {
   const Interrupts interrupts;
   server::Server server({.data = options.data,
-                         .listen = net::parse_address(options.listen),
+                         .listener = listener_of(options),
                          .config = server::load_config(options.config),
-                         .policy = policy});
+                         .policy = policy_of(options),
+                         .retention = retention_of(options)});
   if (server.tokens().list().empty()) {
     log::info("there is no token yet; make one with: gpumatrix token create --data {} --role admin",
               options.data);
-  }
-  if (!server.is_loopback()) {
-    log::warning("tokens and sources cross the network unencrypted; listen only on a network that you trust");
   }
   log::info("listening on {}", server.address().url());
   const std::stop_callback on_signal(interrupts.first(), [&] { server.stop(); });
@@ -63,6 +115,17 @@ void add_server(Command program) {
   command.option("--config", "FILE", &options.config, "A YAML file with named pools");
   command.option("--lease", "TIME", &options.lease,
                  "How long a worker may be silent (default: " + options.lease + ")");
+  command.option("--attempts", "N", &options.attempts,
+                 formatted("How often the farm may lose a job (default: {})", server::Policy().max_attempts));
+  command.option("--tls-cert", "FILE", &options.tls_certificates, "The certificate and its chain, in PEM");
+  command.option("--tls-key", "FILE", &options.tls_key, "The certificate's key, in PEM");
+  command.flag("--allow-plain-http", options.allow_plain_http, "Listen beyond loopback without TLS");
+  command.option("--max-connections", "N", &options.max_connections,
+                 formatted("Requests being served at once (default: {})", net::Listener().max_connections));
+  command.option("--retain-age", "TIME", &options.retain_age,
+                 "Delete a run this long after its end, as 90d (default: never)");
+  command.option("--retain-size", "SIZE", &options.retain_size,
+                 "Delete the oldest runs while the data takes more than this, as 500G");
 }
 
 }  // namespace gpumatrix::cli

@@ -14,6 +14,7 @@ struct Options {
   bool wait = false;
   std::string stored;
   std::string save_as;
+  std::string key;
 };
 
 std::optional<MatrixView> stored_matrix(net::ApiClient& client, const Options& options) {
@@ -39,7 +40,8 @@ ExitCode submit(const Options& options) {
   if (!options.save_as.empty()) {
     submission.save_as(client, options.save_as);
   }
-  return after_start(client, submission.send(client), interrupts, options.wait, options.result);
+  return after_start(client, submission.send(client, interrupts, options.key), interrupts, options.wait,
+                     options.result);
 }
 
 }  // namespace
@@ -48,10 +50,13 @@ void add_submit(Command program) {
   Command command = program.add("submit", "Send a run to a server, and print its id");
   Options& options = command.runs(submit);
   options.run.declare(command);
+  options.run.declare_sharing(command);
   command.flag("--wait", options.wait, "Follow the run to its verdict; Ctrl-C cancels it");
   options.result.declare(command);
   command.option("--save-as", "NAME", &options.save_as, "Store the matrix on the server under this name too");
   command.option("--stored", "NAME[@REV]", &options.stored, "Run a matrix that the server has stored");
+  command.option("--idempotency-key", "KEY", &options.key,
+                 "Submitting again with this key gives the same run, and no new one");
   options.server.declare(command);
 }
 

@@ -14,11 +14,8 @@ struct Options {
   std::string token;
 };
 
-/// Listing a mistyped folder must not make an empty one, and answer that it has no tokens.
 server::Database open_existing(const std::string& data) {
-  if (!fs::exists(server::database_path(data))) {
-    throw InputError(formatted("{} is not a server's data folder", data));
-  }
+  server::require_data_folder(data);
   return server::Database(server::database_path(data));
 }
 

@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
-#include "cli/support/flags.hpp"
 #include "cli/support/interrupts.hpp"
+#include "cli/support/machine_flags.hpp"
 #include "cli/support/report.hpp"
 #include "core/log/log.hpp"
 
@@ -36,7 +36,11 @@ void describe(const worker::Machine& machine) {
 
 ExitCode work(const Options& options) {
   const net::Credentials credentials = options.server.credentials();
-  worker::WorkerOptions settings = options.machine.worker_options(options.work);
+  worker::WorkerOptions settings = options.machine.worker_options();
+  settings.work = options.work;
+  if (!options.server.token_file.empty()) {
+    settings.sandbox.hidden.emplace_back(options.server.token_file);
+  }
   settings.name = options.name;
   settings.once = options.once;
   const worker::Machine machine = worker::survey_machine(options.machine.toolkits.search(), !options.no_gpu);

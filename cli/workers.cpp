@@ -2,6 +2,7 @@
 #include "cli/support/flags.hpp"
 #include "cli/support/report.hpp"
 #include "cli/support/table.hpp"
+#include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix::cli {
@@ -30,17 +31,24 @@ ExitCode workers(const Options& options) {
   }
   std::vector<TableRow> rows;
   rows.reserve(fleet.size());
+  std::string notes;
   for (const WorkerView& worker : fleet) {
-    rows.push_back(
-        plain_row({worker.name, name_of(worker.platform), std::to_string(worker.slots),
-                   join(worker.toolkits, " ",
-                        [](const ToolkitInfo& toolkit) { return release_of(toolkit.version).text(); }),
-                   describe_gpus(worker.gpus),
-                   join(worker.jobs, " ", [](JobId job) { return formatted("#{}", job); })}));
+    rows.push_back(plain_row(
+        {worker.name, name_of(worker.platform), std::to_string(worker.slots),
+         join(worker.toolkits, " ",
+              [](const ToolkitInfo& toolkit) { return release_of(toolkit.version).text(); }),
+         describe_gpus(worker.gpus), join(worker.jobs, " ", [](JobId job) { return formatted("#{}", job); }),
+         worker.isolation.empty() ? "none" : join(worker.isolation, ", "),
+         worker.draining ? "draining" : ""}));
+    for (const Quarantine& sick : worker.quarantined) {
+      notes += printable(formatted("{} on {} is in quarantine: {}\n", sick.uuid, worker.name, sick.reason));
+    }
   }
-  print_result(rows.empty()
-                   ? "no workers; start one with 'gpumatrix worker'\n"
-                   : render_table({"worker", "platform", "slots", "toolkits", "GPUs", "running"}, rows));
+  print_result(rows.empty() ? "no workers; start one with 'gpumatrix worker'\n"
+                            : render_table({"worker", "platform", "slots", "toolkits", "GPUs", "running",
+                                            "isolation", "state"},
+                                           rows) +
+                                  notes);
   return ExitCode::passed;
 }
 

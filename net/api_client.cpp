@@ -38,6 +38,9 @@ void pause_for(Duration pause, const std::stop_token& stop) {
 std::string ApiClient::send(Call call) {
   call.target = "/api/v1/" + call.target;
   call.headers["authorization"] = "Bearer " + token_;
+  if (!worker_key_.empty()) {
+    call.headers[worker_key_header] = worker_key_;
+  }
   Answer answer = http_.send(call, stop_);
   if (!answer.ok()) {
     throw ApiError(problem_in(answer));
@@ -48,7 +51,18 @@ std::string ApiClient::send(Call call) {
 void ApiClient::download(const std::string& target, const Artifact& artifact, const fs::path& folder) {
   const fs::path destination = prepare_path_below(folder, artifact.path);
   IncomingFile file(destination.parent_path());
-  send({.target = target, .on_data = [&](std::string_view bytes) { file.write(bytes); }});
+  try {
+    send({.target = target, .on_data = [&](std::string_view bytes) { file.write(bytes); }});
+  } catch (const ConnectionError&) {
+    // The server breaks off a file that it finds damaged, and says so only when asked again.
+    struct Served {};
+    try {
+      send({.target = target, .on_data = [](std::string_view /*bytes*/) { throw Served(); }});
+    } catch (const Served&) {
+      throw ConnectionError(formatted("the download of {} broke off", artifact.path));
+    }
+    throw;
+  }
   try {
     file.commit(artifact.sha256, destination);
   } catch (const InputError& error) {

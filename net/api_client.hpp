@@ -9,6 +9,8 @@ namespace gpumatrix::net {
 struct Credentials {
   Address server;
   std::string token;
+  /// Only a worker has one.
+  std::string worker_key;
 };
 
 /// The server's refusal.
@@ -26,7 +28,10 @@ private:
 class ApiClient {
 public:
   explicit ApiClient(const Credentials& credentials, std::stop_token stop = {})
-      : http_(credentials.server), token_(credentials.token), stop_(std::move(stop)) {}
+      : http_(credentials.server),
+        token_(credentials.token),
+        worker_key_(credentials.worker_key),
+        stop_(std::move(stop)) {}
 
   /// `call.target` is relative to /api/v1. Returns the body.
   std::string send(Call call);
@@ -66,6 +71,7 @@ public:
 private:
   HttpClient http_;
   std::string token_;
+  std::string worker_key_;
   std::stop_token stop_;
 };
 

@@ -80,9 +80,6 @@ struct Response {
   std::optional<std::int64_t> length;
 };
 
-/// Streams a file as application/octet-stream.
-Response file_response(const fs::path& path);
-
 /// Takes a request body that is too large for memory. Its calls may block: they run off the event loop.
 class BodySink {
 public:
@@ -101,6 +98,8 @@ struct Intake {
   /// If set, the body goes here, and `respond` gets none.
   std::unique_ptr<BodySink> sink;
   std::function<Response(const std::string& body)> respond;
+  /// Only such a request keeps its connection when the server has too many.
+  bool authenticated = false;
 };
 
 /// What an HttpServer serves. Every call comes from the server's one thread.
@@ -115,7 +114,7 @@ public:
   virtual Intake receive(const Request& request) = 0;
   /// The answer for whatever was thrown while serving a request.
   virtual Response explain(const std::exception& error) = 0;
-  /// Called a few times a second.
+  /// Called a few times a second. It must not throw.
   virtual void tick() = 0;
 };
 

@@ -1,12 +1,13 @@
 #include "net/http_client.hpp"
 
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/write.hpp>
+#include <boost/asio/connect.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
 
 #include "core/text/format.hpp"
+#include "core/text/input_error.hpp"
+#include "net/channel.hpp"
 
 namespace gpumatrix::net {
 namespace {
@@ -53,14 +54,18 @@ private:
     std::optional<error_code> result;
     loop_.restart();
     if (!stop_.stop_requested()) {
-      stream_.expires_after(patience);
       start([&](const error_code& error, auto&& /*outcome*/) { result = error; });
-      loop_.run();
+      loop_.run_for(patience);
     }
-    if (!result) {
+    if (result) {
+      return *result;
+    }
+    // The step is left pending, so the loop must not run again.
+    if (stop_.stop_requested()) {
       throw Interrupted();
     }
-    return *result;
+    throw ConnectionError(
+        formatted("no answer from the server at {} in {}", server_.url(), format_duration(patience)));
   }
 
   void require_success(const error_code& error) const {
@@ -74,12 +79,29 @@ private:
     const auto endpoints = tcp::resolver(loop_).resolve(server_.host, std::to_string(server_.port),
                                                         tcp::resolver::numeric_service, error);
     require_success(error);
-    require_success(complete(connect_patience, [&](auto done) { stream_.async_connect(endpoints, done); }));
-    stream_.socket().set_option(tcp::no_delay(true));
+    require_success(complete(connect_patience,
+                             [&](auto done) { asio::async_connect(stream_.socket(), endpoints, done); }));
+    std::ignore = stream_.socket().set_option(tcp::no_delay(true), error);
+    if (server_.tls) {
+      shake_hands();
+    }
+  }
+
+  void shake_hands() {
+    const std::shared_ptr<TlsContext> context = client_tls(server_.ca_file);
+    const error_code error =
+        complete(connect_patience, [&](auto done) { stream_.async_handshake(*context, server_.host, done); });
+    if (const std::string why = stream_.distrust(); !why.empty()) {
+      throw UntrustedServer(formatted("the certificate of {} is not trusted: {}", server_.url(), why));
+    }
+    if (error) {
+      throw ConnectionError(
+          formatted("the server at {} did not answer in TLS: {}", server_.url(), error.message()));
+    }
   }
 
   error_code write(std::string_view bytes, Duration patience) {
-    return complete(patience, [&](auto done) { asio::async_write(stream_, asio::buffer(bytes), done); });
+    return complete(patience, [&](auto done) { stream_.async_write_all(bytes, done); });
   }
 
   error_code write_request(const Call& call) {
@@ -89,6 +111,9 @@ private:
         formatted("{} {}{} HTTP/1.1\r\nhost: {}\r\ncontent-length: {}\r\n", call.method, server_.prefix,
                   call.target, server_.authority(), left + std::ssize(call.body));
     for (const auto& [name, value] : call.headers) {
+      if (value.find_first_of("\r\n") != std::string::npos) {
+        throw InputError(formatted("the value for the header '{}' has a line break", name));
+      }
       head += formatted("{}: {}\r\n", name, value);
     }
     error_code error = write(head + "\r\n" + call.body, call.patience);
@@ -135,7 +160,7 @@ private:
 
   const Address& server_;
   asio::io_context loop_{1};
-  boost::beast::tcp_stream stream_{loop_};
+  Channel stream_{tcp::socket(loop_)};
   boost::beast::flat_buffer buffer_;
   std::stop_token stop_;
   bool reusable_ = false;

@@ -13,6 +13,12 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+/// Nothing was sent, because the server's certificate is not to be trusted.
+class UntrustedServer : public ConnectionError {
+public:
+  using ConnectionError::ConnectionError;
+};
+
 /// The call's stop token was triggered.
 class Interrupted : public std::runtime_error {
 public:

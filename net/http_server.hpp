@@ -10,17 +10,27 @@ namespace gpumatrix::net {
 /// "Not Found" for 404.
 std::string status_phrase(int status);
 
+struct Listener {
+  /// Port 0 takes a free one.
+  Address address;
+  /// PEM files; both or neither.
+  fs::path tls_certificates;
+  fs::path tls_key;
+  /// Beyond loopback.
+  bool allow_plain_http = false;
+  std::size_t max_connections = 20'000;
+};
+
 /// An HTTP/1.1 server on one thread, with a coroutine for each connection.
 class HttpServer {
 public:
-  /// Binds at once; port 0 takes a free one. Throws InputError if it cannot. `service` must outlive this.
-  HttpServer(const Address& listen, Service& service);
+  /// Binds at once. Throws InputError if it cannot. `service` must outlive this.
+  HttpServer(const Listener& listener, Service& service);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
   [[nodiscard]] Address address() const;
-  [[nodiscard]] bool is_loopback() const;
 
   /// Serves until stop().
   void run();

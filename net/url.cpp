@@ -14,6 +14,7 @@ namespace {
 namespace urls = boost::urls;
 
 constexpr std::uint16_t http_port = 80;
+constexpr std::uint16_t https_port = 443;
 
 }  // namespace
 
@@ -25,20 +26,20 @@ Address parse_address(std::string_view text) {
   const bool has_scheme = text.contains("://");
   const std::string whole = (has_scheme ? "" : "http://") + std::string(trim(text));
   const auto url = urls::parse_uri(whole);
-  if (url && url->scheme_id() == urls::scheme::https) {
-    throw InputError(formatted("cannot use '{}': gpumatrix speaks plain HTTP only", text),
-                     "reach the server through an SSH tunnel or a VPN");
-  }
+  const bool tls = url && url->scheme_id() == urls::scheme::https;
   const bool port_is_valid =
       url && (url->has_port() ? url->port_number() != 0 || url->port() == "0" : has_scheme);
-  if (!port_is_valid || url->scheme_id() != urls::scheme::http || url->encoded_host().empty()) {
-    throw InputError(formatted("'{}' is not an address", text), "write it as http://HOST:PORT or HOST:PORT");
+  if (!port_is_valid || (!tls && url->scheme_id() != urls::scheme::http) || url->encoded_host().empty()) {
+    throw InputError(formatted("'{}' is not an address", text),
+                     "write it as https://HOST:PORT, http://HOST:PORT or HOST:PORT");
   }
   std::string prefix(url->encoded_path().data(), url->encoded_path().size());
   prefix.erase(prefix.find_last_not_of('/') + 1);
+  const std::uint16_t usual_port = tls ? https_port : http_port;
   return {.host = url->host_address(),
-          .port = url->has_port() ? url->port_number() : http_port,
-          .prefix = prefix};
+          .port = url->has_port() ? url->port_number() : usual_port,
+          .prefix = prefix,
+          .tls = tls};
 }
 
 void parse_target(std::string_view target, Request& request) {
@@ -58,6 +59,10 @@ void parse_target(std::string_view target, Request& request) {
 
 std::string encode_path(std::string_view path) {
   return urls::encode(path, urls::unreserved_chars + urls::grammar::lut_chars('/'));
+}
+
+std::string encode_segment(std::string_view segment) {
+  return urls::encode(segment, urls::unreserved_chars);
 }
 
 }  // namespace gpumatrix::net

@@ -13,13 +13,16 @@ struct Address {
   std::uint16_t port = 0;
   /// The path that a reverse proxy puts before ours: empty, or starting with `/`.
   std::string prefix;
+  bool tls = false;
+  /// With TLS: the certificates to trust, in place of the system's.
+  fs::path ca_file;
 
   /// "127.0.0.1:8470" or "[::1]:8470".
   [[nodiscard]] std::string authority() const;
-  [[nodiscard]] std::string url() const { return "http://" + authority() + prefix; }
+  [[nodiscard]] std::string url() const { return (tls ? "https://" : "http://") + authority() + prefix; }
 };
 
-/// `http://HOST[:PORT][/PREFIX]` or `HOST:PORT`. Throws InputError.
+/// `http[s]://HOST[:PORT][/PREFIX]` or `HOST:PORT`. Throws InputError.
 Address parse_address(std::string_view text);
 
 /// Fills in a request's path and query. Throws HttpError.
@@ -27,5 +30,7 @@ void parse_target(std::string_view target, Request& request);
 
 /// Percent-encodes all but unreserved characters and `/`.
 std::string encode_path(std::string_view path);
+/// The same, and `/` too.
+std::string encode_segment(std::string_view segment);
 
 }  // namespace gpumatrix::net

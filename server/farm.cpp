@@ -1,8 +1,10 @@
 #include "server/farm.hpp"
 
+#include <ranges>
+
 #include "core/log/log.hpp"
-#include "core/text/glob.hpp"
 #include "server/refusal.hpp"
+#include "server/results.hpp"
 #include "server/submission.hpp"
 
 namespace gpumatrix::server {
@@ -13,21 +15,8 @@ struct Overloaded : Handlers... {
   using Handlers::operator()...;
 };
 
-/// A build that failed its audit has had its cells run. They go again with it, since they must test the new
-/// artifacts; and while one of them is still at work on the old ones, the build must wait.
-std::vector<JobRecord> jobs_to_retry(std::vector<JobRecord> jobs) {
-  std::set<JobId> again;
-  for (const JobRecord& job : jobs) {
-    if (has_ended(job.status.state) && job.status.state != JobState::passed) {
-      again.insert(job.id);
-    } else if (!has_ended(job.status.state) && job.build) {
-      again.erase(*job.build);
-    }
-  }
-  std::erase_if(jobs, [&](const JobRecord& job) {
-    return !again.contains(job.id) && !(job.build && again.contains(*job.build));
-  });
-  return jobs;
+void append(Decisions& decisions, const Decisions& more) {
+  decisions.insert(decisions.end(), more.begin(), more.end());
 }
 
 }  // namespace
@@ -39,8 +28,9 @@ void require_live(const AttemptRecord& attempt) {
   }
 }
 
-Farm::Farm(Store& store, Policy policy, Clock clock)
-    : store_(store), policy_(policy), clock_(std::move(clock)) {
+Farm::Farm(Store& store, Policy policy, Clock clock, Strings private_files)
+    : store_(store), policy_(policy), clock_(std::move(clock)), private_paths_(std::move(private_files)) {
+  private_paths_.push_back(store_.path);
   current_scheduler();
 }
 
@@ -50,17 +40,20 @@ Scheduler& Farm::current_scheduler() {
   }
   Scheduler restored(policy_, clock_, store_.attempts.last_id());
   Transaction transaction(store_.database);
+  for (const std::string& name : store_.drains.names()) {
+    restored.set_drained(name, true);
+  }
   for (const RunId run : store_.runs.unfinished()) {
     record(restored.add_jobs(open_jobs(run, restored)));
   }
   transaction.commit();
-  ++fleet_version_;
+  ++restores_;
   return scheduler_.emplace(std::move(restored));
 }
 
 void Farm::decide(const std::function<Decisions(Scheduler&)>& event) {
   Scheduler& scheduler = current_scheduler();
-  const std::size_t workers_before = scheduler.workers().size();
+
   Decisions decisions;
   try {
     Transaction transaction(store_.database);
@@ -71,7 +64,7 @@ void Farm::decide(const std::function<Decisions(Scheduler&)>& event) {
     scheduler_.reset();
     throw;
   }
-  fleet_version_ += scheduler.workers().size() == workers_before ? 0U : 1U;
+
   announce(decisions);
 }
 
@@ -107,6 +100,7 @@ void Farm::announce(const Decisions& decisions) {
 }
 
 std::vector<OpenJob> Farm::open_jobs(RunId id, const Scheduler& scheduler) {
+  const RunSummary run = found(store_.runs.find(id), "such run");
   std::vector<OpenJob> open;
   std::set<JobId> unended;
   for (const JobRecord& job : store_.runs.jobs_of(id)) {
@@ -114,46 +108,78 @@ std::vector<OpenJob> Farm::open_jobs(RunId id, const Scheduler& scheduler) {
       continue;
     }
     unended.insert(job.id);
-    if (scheduler.find_job(job.id) != nullptr) {
-      continue;
+    if (scheduler.find_job(job.id) == nullptr) {
+      open.push_back(open_job(run, job));
+      open.back().waits_for = job.build && unended.contains(*job.build) ? job.build : std::nullopt;
     }
-    const auto attempt = job.attempt ? store_.attempts.find(*job.attempt) : std::nullopt;
-    open.push_back({.id = job.id,
-                    .run = id,
-                    .needs = needs_of(job.spec),
-                    .queue_timeout = job.spec.queue_timeout,
-                    .waits_for = job.build && unended.contains(*job.build) ? job.build : std::nullopt,
-                    .queued_at = job.queued_at,
-                    .setbacks = job.setbacks});
-    if (attempt) {
-      open.back().lease = {
-          .attempt = attempt->view.id, .worker = attempt->worker, .gpus = attempt->view.gpus};
+  }
+  return open;
+}
+
+OpenJob Farm::open_job(const RunSummary& run, const JobRecord& job) {
+  OpenJob open{.id = job.id,
+               .run = run.id,
+               .project = run.project,
+               .priority = run.priority,
+               .fails_fast = run.fail_fast && !job.spec.allow_failure,
+               .needs = needs_of(job.spec),
+               .queue_timeout = job.spec.queue_timeout,
+               .queued_at = job.queued_at,
+               .setbacks = job.setbacks};
+  if (!job.attempt && job.setbacks == 0) {
+    return open;
+  }
+  int setbacks = job.setbacks;
+  const std::vector<AttemptRecord> attempts = store_.attempts.of_job(job.id);
+  for (const AttemptRecord& attempt : std::views::reverse(attempts)) {
+    const AttemptView& view = attempt.view;
+    if (view.id == job.attempt) {
+      open.lease = {.attempt = view.id, .worker = attempt.worker, .machine = view.worker, .gpus = view.gpus};
+    } else if (view.state == JobState::errored && setbacks-- > 0) {
+      add_unique(open.lost_on, view.worker);
     }
   }
   return open;
 }
 
 RunId Farm::start_run(const NewRun& run) {
-  if (const auto earlier =
-          run.idempotency_key ? store_.runs.find_by_key(run.token, *run.idempotency_key) : std::nullopt) {
+  if (const auto earlier = store_.runs.find_by_key(run)) {
+    // Answering with that run would pass one source off as tested by another's results.
+    if (!store_.runs.is_same(*earlier, run)) {
+      throw Refusal(
+          Refusal::Kind::conflict,
+          formatted("run {} has this idempotency key, and another source, matrix or selection", *earlier),
+          "use a new key for each new run");
+    }
     return *earlier;
   }
   RunId id = 0;
   decide([&](Scheduler& scheduler) {
     id = store_.runs.add(run, now());
-    return scheduler.add_jobs(open_jobs(id, scheduler));
+    const Status superseded{.state = JobState::cancelled,
+                            .reason = reason::superseded,
+                            .detail = formatted("run {} of the same branch has superseded it", id)};
+    Decisions decisions;
+    for (const RunId older : run.supersede ? store_.runs.superseded_by(id) : std::vector<RunId>()) {
+      append(decisions, scheduler.cancel_run(older, superseded));
+    }
+    append(decisions, scheduler.add_jobs(open_jobs(id, scheduler)));
+    return decisions;
   });
   log::info("run {} of {} has {}", id, run.summary.project, count_of(run.jobs.size(), "job"));
   return id;
 }
 
 void Farm::cancel_run(RunId id) {
-  decide([&](Scheduler& scheduler) { return scheduler.cancel_run(id); });
+  decide([&](Scheduler& scheduler) {
+    return scheduler.cancel_run(
+        id, {.state = JobState::cancelled, .reason = reason::cancelled, .detail = "the run was cancelled"});
+  });
 }
 
 void Farm::retry_run(RunId id) {
   found(store_.runs.find(id), formatted("run {}", id));
-  const std::vector<JobRecord> jobs = jobs_to_retry(store_.runs.jobs_of(id));
+  const std::vector<JobRecord> jobs = jobs_to_retry(id, store_);
   if (jobs.empty()) {
     throw Refusal(Refusal::Kind::conflict,
                   formatted("run {} has no job to retry: each has passed or has not ended", id));
@@ -204,6 +230,22 @@ JobView Farm::view(const JobRecord& job) {
   return view;
 }
 
+std::string Farm::set_drained(const std::string& worker, bool drained) {
+  const Roster& roster = scheduler().roster();
+  const Worker* by_id = roster.find(worker);
+  std::string name = by_id != nullptr && by_id->info ? by_id->info->name : worker;
+  const auto has_the_name = [&](const auto& one) { return one.second.info && one.second.info->name == name; };
+  if (std::ranges::none_of(roster.workers(), has_the_name) && !contains(store_.drains.names(), name)) {
+    throw Refusal(Refusal::Kind::not_found, formatted("there is no worker '{}'", worker),
+                  "'gpumatrix workers' lists them");
+  }
+  decide([&](Scheduler& scheduler) {
+    store_.drains.set(name, drained);
+    return scheduler.set_drained(name, drained);
+  });
+  return name;
+}
+
 void Farm::join(const WorkerId& worker, const WorkerInfo& info) {
   std::set<std::string> uuids;
   for (const Gpu& gpu : info.gpus) {
@@ -211,28 +253,32 @@ void Farm::join(const WorkerId& worker, const WorkerInfo& info) {
       throw InputError("each of a worker's GPUs needs a UUID of its own");
     }
   }
+  require_label("a worker's name", info.name);
   current_scheduler().add_worker(worker, info);
-  ++fleet_version_;
   log::info("worker {} has joined, with {} and {}", info.name, count_of(info.toolkits.size(), "toolkit"),
             count_of(info.gpus.size(), "GPU"));
 }
 
-void Farm::leave(const WorkerId& worker) {
+void Farm::leave(const WorkerId& worker, const std::string& why) {
   decide([&](Scheduler& scheduler) {
-    return scheduler.remove_worker(worker,
-                                   {.reason = reason::worker_lost, .detail = "its worker was stopped"});
+    return scheduler.remove_worker(worker, {.reason = reason::worker_lost, .detail = why});
   });
 }
 
 void Farm::open_claim(const WorkerId& worker, const Claim& claim) {
-  const Scheduler::Worker* known = scheduler().find_worker(worker);
+  const Worker* known = scheduler().roster().find(worker);
   if (known == nullptr || !known->info) {
     throw Refusal(Refusal::Kind::not_found, "the server does not know this worker", "join again");
   }
-  // Attempts whose assignment was lost on the way are sent again, and count against what it accepts.
-  const auto unsent = std::ranges::count_if(
+  // Attempts whose assignment was lost on the way are sent again, before any new one.
+  const bool has_unsent = std::ranges::any_of(
       known->attempts, [&](const auto& held) { return !contains(claim.running, held.first); });
-  decide([&](Scheduler& scheduler) { return scheduler.open_claim(worker, unsent > 0 ? 0 : claim.accept); });
+  decide([&](Scheduler& scheduler) {
+    scheduler.close_claim(worker);
+    Decisions decisions = scheduler.set_condition(worker, claim.draining, claim.quarantined);
+    append(decisions, scheduler.open_claim(worker, has_unsent ? 0 : claim.accept));
+    return decisions;
+  });
 }
 
 void Farm::close_claim(const WorkerId& worker) {
@@ -243,10 +289,10 @@ void Farm::close_claim(const WorkerId& worker) {
 
 Orders Farm::orders_for(const WorkerId& worker, const Claim& claim) {
   Orders orders;
-  const Scheduler::Worker* known = scheduler().find_worker(worker);
+  const Worker* known = scheduler().roster().find(worker);
   const auto held = known == nullptr ? std::map<AttemptId, JobId>() : known->attempts;
   for (const auto& [attempt, job] : held) {
-    if (!contains(claim.running, attempt) && std::ssize(orders.start) < claim.accept) {
+    if (!contains(claim.running, attempt) && (claim.draining || std::ssize(orders.start) < claim.accept)) {
       orders.start.push_back(assignment_of(found(store_.attempts.find(attempt), "such attempt")));
     }
   }
@@ -277,7 +323,8 @@ Assignment Farm::assignment_of(const AttemptRecord& attempt) {
           .inputs =
               build && build->attempt ? store_.attempts.artifacts(*build->attempt) : std::vector<Artifact>(),
           .gpus = attempt.view.gpus,
-          .must_link = open != nullptr && open->needs.link};
+          .must_link = open != nullptr && open->needs.link,
+          .private_paths = private_paths_};
 }
 
 void Farm::append_log(const AttemptRecord& attempt, std::int64_t offset, std::string_view bytes) {
@@ -286,6 +333,11 @@ void Farm::append_log(const AttemptRecord& attempt, std::int64_t offset, std::st
   if (offset > size) {
     throw Refusal(Refusal::Kind::invalid,
                   formatted("the log has {} bytes, so offset {} would leave a gap", size, offset));
+  }
+  if (offset + std::ssize(bytes) > max_log_bytes) {
+    throw Refusal(Refusal::Kind::invalid,
+                  "the log would be longer than the limit of " + format_size(max_log_bytes),
+                  "send only its start and its end");
   }
   if (offset + std::ssize(bytes) > size) {
     store_.attempts.append_log(attempt.view.id, bytes.substr(static_cast<std::size_t>(size - offset)));
@@ -301,38 +353,24 @@ std::string Farm::pin_commit(const AttemptRecord& attempt, const std::string& co
   return found(store_.runs.find(run), "such run").source.commit;
 }
 
-void Farm::check_result(const JobRecord& job, const AttemptResult& result) const {
-  if (!has_ended(result.state) || result.state == JobState::cancelled) {
-    throw InputError(formatted("a worker cannot report the state '{}'", name_of(result.state)));
-  }
-  const bool passed = result.state == JobState::passed;
-  if (passed && (result.exit_code != 0 || result.artifacts.empty() != job.spec.build.artifacts.empty())) {
-    throw InputError("a pass needs exit code 0, and the artifacts that the job declares");
-  }
-  if (passed && !result.artifacts.empty() && (!result.audit || !result.audit->problems.empty())) {
-    throw InputError("a build with artifacts cannot pass without passing its audit");
-  }
-  std::set<std::string> paths;
-  for (const Artifact& artifact : result.artifacts) {
-    if (!stays_inside(artifact.path) || !paths.insert(artifact.path).second) {
-      throw InputError(formatted("the artifact path '{}' is not valid, or is given twice", artifact.path));
-    }
-    if (store_.blobs.size_of(artifact.sha256) != artifact.size) {
-      throw Refusal(Refusal::Kind::invalid,
-                    formatted("the artifact '{}' has not been uploaded", artifact.path));
-    }
-  }
-}
-
 void Farm::finish(const AttemptRecord& attempt, const AttemptResult& result) {
   if (attempt.reported) {
     return;
   }
   require_live(attempt);
-  check_result(job_of(attempt), result);
+  check_result(job_of(attempt).spec, result, store_.blobs);
   decide([&](Scheduler& scheduler) {
     store_.attempts.record_result(attempt.view.id, result);
-    return scheduler.finish_attempt(attempt.worker, attempt.view.id, result);
+    Decisions decisions;
+    // The next claim says so too, but by then the job could be back on the same card.
+    if (const Worker* worker = scheduler.roster().find(attempt.worker);
+        worker != nullptr && worker->info && !result.quarantined.empty()) {
+      std::vector<Quarantine> all = worker->info->quarantined;
+      std::ranges::for_each(result.quarantined, [&](const Quarantine& sick) { add_unique(all, sick); });
+      decisions = scheduler.set_condition(attempt.worker, worker->leaving, all);
+    }
+    append(decisions, scheduler.finish_attempt(attempt.worker, attempt.view.id, result));
+    return decisions;
   });
 }
 

@@ -10,8 +10,9 @@ namespace gpumatrix::server {
 /// transaction, and only then is anyone told. Methods throw Refusal. For one thread at a time.
 class Farm {
 public:
-  /// Takes up the runs that the store has open.
-  Farm(Store& store, Policy policy, Clock clock);
+  /// Takes up the runs that the store has open. Jobs on this machine are kept from the data folder, and from
+  /// `private_files`.
+  Farm(Store& store, Policy policy, Clock clock, Strings private_files = {});
 
   // For clients.
   RunId start_run(const NewRun& run);
@@ -20,10 +21,12 @@ public:
   void retry_run(RunId id);
   RunView view_run(RunId id);
   JobView view_job(JobId id);
+  /// `worker` is a name or an id. Returns the name.
+  std::string set_drained(const std::string& worker, bool drained);
 
   // For workers.
   void join(const WorkerId& worker, const WorkerInfo& info);
-  void leave(const WorkerId& worker);
+  void leave(const WorkerId& worker, const std::string& why);
   void open_claim(const WorkerId& worker, const Claim& claim);
   void close_claim(const WorkerId& worker);
   /// What the worker must start and stop to agree with the server.
@@ -35,11 +38,14 @@ public:
   void finish(const AttemptRecord& attempt, const AttemptResult& result);
 
   void tick();
+  void renew_all_leases() { current_scheduler().renew_all(); }
 
   [[nodiscard]] Time now() const { return clock_(); }
   [[nodiscard]] const Policy& policy() const { return policy_; }
-  /// Changes whenever a worker comes or goes, and with that the reasons why jobs wait.
-  [[nodiscard]] std::uint64_t fleet_version() const { return fleet_version_; }
+  /// Changes whenever the fleet does, and with that the reasons why jobs wait.
+  std::pair<std::uint64_t, std::uint64_t> fleet_version() {
+    return {restores_, scheduler().roster().version()};
+  }
   const Scheduler& scheduler() { return current_scheduler(); }
 
   /// A job of the run has changed.
@@ -56,17 +62,18 @@ private:
   void announce(const Decisions& decisions);
   /// The run's jobs that have not ended and that the scheduler does not have yet.
   std::vector<OpenJob> open_jobs(RunId id, const Scheduler& scheduler);
+  OpenJob open_job(const RunSummary& run, const JobRecord& job);
   JobView view(const JobRecord& job);
   Assignment assignment_of(const AttemptRecord& attempt);
   JobRecord job_of(const AttemptRecord& attempt);
-  void check_result(const JobRecord& job, const AttemptResult& result) const;
 
   Store& store_;
   Policy policy_;
   Clock clock_;
+  Strings private_paths_;
   /// Empty after a failed write, when it is ahead of the store and must be built from it again.
   std::optional<Scheduler> scheduler_;
-  std::uint64_t fleet_version_ = 0;
+  std::uint64_t restores_ = 0;
   Watchers<RunId, JobId> run_watchers_;
   Watchers<JobId> job_watchers_;
   Watchers<WorkerId> worker_watchers_;

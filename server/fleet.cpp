@@ -7,19 +7,22 @@ namespace {
 
 PoolView view_pool(const Scheduler& scheduler, const Pool& pool) {
   PoolView view{.name = pool.name};
-  for (const auto& [id, worker] : scheduler.workers()) {
+  for (const auto& [id, worker] : scheduler.roster().workers()) {
     if (!worker.info || pool.platform.value_or(worker.info->platform) != worker.info->platform) {
       continue;
     }
     for (const Gpu& gpu : worker.info->gpus) {
-      view.gpus += pool.gpus.matches(gpu) ? 1 : 0;
-      view.busy_gpus += pool.gpus.matches(gpu) && worker.busy_gpus.contains(gpu.uuid) ? 1 : 0;
+      if (pool.gpus.matches(gpu)) {
+        ++view.gpus;
+        view.busy_gpus += static_cast<int>(scheduler.roster().is_busy(gpu));
+        view.quarantined_gpus += static_cast<int>(is_quarantined(gpu, *worker.info));
+      }
     }
   }
-  for (const Scheduler::Lane& lane : scheduler.lanes()) {
+  for (const Queue::Lane& lane : scheduler.queue().lanes()) {
     const auto& wanted = lane.needs.gpus.group.capabilities;
     if (std::ranges::find_first_of(wanted, pool.gpus.group.capabilities) != wanted.end()) {
-      view.queued += static_cast<int>(lane.jobs.size());
+      view.queued += lane.size;
     }
   }
   return view;
@@ -29,9 +32,10 @@ PoolView view_pool(const Scheduler& scheduler, const Pool& pool) {
 
 std::vector<WorkerView> view_workers(const Scheduler& scheduler) {
   std::vector<WorkerView> views;
-  for (const auto& [id, worker] : scheduler.workers()) {
+  for (const auto& [id, worker] : scheduler.roster().workers()) {
     if (worker.info) {
       WorkerView& view = views.emplace_back(WorkerView{*worker.info, id, worker.last_seen});
+      view.draining = scheduler.roster().is_draining(worker);
       for (const auto& [attempt, job] : worker.attempts) {
         view.jobs.push_back(job);
       }
@@ -47,7 +51,7 @@ std::vector<PoolView> view_pools(const Scheduler& scheduler, const Config& confi
     views.push_back(view_pool(scheduler, pool));
   }
   std::vector<GpuGroup> groups = parse_gpu_name(generations().front() + "+");
-  for (const auto& [id, worker] : scheduler.workers()) {
+  for (const auto& [id, worker] : scheduler.roster().workers()) {
     for (const Gpu& gpu : worker.info ? worker.info->gpus : std::vector<Gpu>()) {
       add_unique(groups, {.name = gpu.capability.sm_name(), .capabilities = {gpu.capability}});
     }

@@ -10,7 +10,7 @@ namespace gpumatrix::server {
 /// A well-formed request that the server will not carry out.
 class Refusal : public InputError {
 public:
-  enum class Kind : std::uint8_t { forbidden, not_found, conflict, invalid };
+  enum class Kind : std::uint8_t { forbidden, not_found, conflict, gone, invalid };
 
   Refusal(Kind kind, const std::string& cause, std::string fix = {}, std::vector<Finding> findings = {})
       : InputError(cause, std::move(fix)), kind_(kind), findings_(std::move(findings)) {}

@@ -10,13 +10,19 @@ Clock steady_clock() {
   };
 }
 
+Strings private_files(const ServerOptions& options) {
+  const fs::path& key = options.listener.tls_key;
+  return key.empty() ? Strings() : Strings{fs::absolute(key)};
+}
+
 }  // namespace
 
 Server::Server(const ServerOptions& options)
     : config_(options.config),
       store_(options.data),
-      farm_(store_, options.policy, steady_clock()),
-      api_({.farm = farm_, .store = store_, .config = config_}),
-      http_(options.listen, api_) {}
+      farm_(store_, options.policy, steady_clock(), private_files(options)),
+      upkeep_(farm_, store_, options.retention),
+      api_({.farm = farm_, .store = store_, .config = config_}, upkeep_),
+      http_(options.listener, api_) {}
 
 }  // namespace gpumatrix::server

@@ -7,9 +7,10 @@ namespace gpumatrix::server {
 
 struct ServerOptions {
   fs::path data;
-  net::Address listen;
+  net::Listener listener;
   Config config;
   Policy policy;
+  RetentionPolicy retention;
 };
 
 /// The whole server, ready to run once it is made.
@@ -18,7 +19,7 @@ public:
   explicit Server(const ServerOptions& options);
 
   [[nodiscard]] net::Address address() const { return http_.address(); }
-  [[nodiscard]] bool is_loopback() const { return http_.is_loopback(); }
+
   /// Only before run().
   Tokens& tokens() { return store_.tokens; }
 
@@ -30,6 +31,7 @@ private:
   Config config_;
   Store store_;
   Farm farm_;
+  Upkeep upkeep_;
   Api api_;
   net::HttpServer http_;
 };

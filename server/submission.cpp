@@ -8,6 +8,10 @@
 namespace gpumatrix::server {
 namespace {
 
+constexpr std::size_t max_label_bytes = 255;
+constexpr std::size_t max_url_bytes = 4096;
+constexpr std::size_t max_selectors = 1000;
+
 void check_source(const Source& source, const Blobs& blobs) {
   if (source.sha256.has_value() == !source.git.empty() || source.git.empty() != source.ref.empty()) {
     throw InputError("'source' needs either 'sha256', or 'git' and 'ref'");
@@ -18,8 +22,9 @@ void check_source(const Source& source, const Blobs& blobs) {
                   "PUT the archive to /api/v1/sources/HASH first");
   }
   for (const std::string& text : {source.git, source.ref}) {
-    if (text.starts_with('-') || printable(text) != text || text.contains('\n')) {
-      throw InputError(formatted("'{}' is not a git URL or ref", printable(text)));
+    if (text.starts_with('-') || printable(text) != text || text.contains('\n') ||
+        text.size() > max_url_bytes) {
+      throw InputError(formatted("'{}' is not a git URL or ref", printable(text.substr(0, max_url_bytes))));
     }
   }
   if (!source.commit.empty()) {
@@ -53,6 +58,13 @@ Submission plan_submission(const RunRequest& request, Store& store, const Config
   if (!request.matrix.empty() && !request.matrix_name.empty()) {
     throw InputError("give either 'matrix' or 'matrix_name', not both");
   }
+  require_label("the branch", request.branch);
+  if (request.supersede && request.branch.empty()) {
+    throw InputError("a run can supersede others only if it has a branch", "name it with --branch");
+  }
+  if (request.only.size() + request.tiers.size() > max_selectors) {
+    throw InputError(formatted("a run can name at most {} tiers and globs", max_selectors));
+  }
   NewRun run{
       .summary = {.narrowed = narrowing_flags(request), .tiers = request.tiers, .source = request.source},
       .matrix_text = decode_text(request.matrix)};
@@ -68,6 +80,11 @@ Submission plan_submission(const RunRequest& request, Store& store, const Config
   }
   check_source(request.source, store.blobs);
   run.summary.project = matrix.project;
+  run.summary.branch = request.branch;
+  run.summary.priority =
+      request.priority ? parse_priority(std::to_string(*request.priority)) : matrix.priority;
+  run.summary.fail_fast = request.fail_fast || matrix.fail_fast;
+  run.supersede = request.supersede || matrix.supersede;
   run.jobs = plan_run(
       matrix,
       {.tiers = request.tiers, .only = request.only, .no_gpu = request.no_gpu, .force = request.force});
@@ -94,6 +111,14 @@ MatrixView save_matrix(const std::string& name, std::string_view bytes, Store& s
   MatrixView saved = store.matrices.save(name, text, now);
   saved.findings = matrix.findings;
   return saved;
+}
+
+void require_label(std::string_view what, const std::string& text) {
+  if (text.size() > max_label_bytes || printable(text) != text ||
+      text.find_first_of("\n\t") != std::string::npos) {
+    throw InputError(
+        formatted("{} must be one line of printable text, of at most {} bytes", what, max_label_bytes));
+  }
 }
 
 void require_commit_name(const std::string& commit) {

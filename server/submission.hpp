@@ -21,6 +21,9 @@ MatrixView find_matrix(Store& store, const std::string& name, std::optional<std:
 MatrixView save_matrix(const std::string& name, std::string_view bytes, Store& store, const Config& config,
                        Time now);
 
+/// Throws InputError unless `text` is one short line of printable text.
+void require_label(std::string_view what, const std::string& text);
+
 /// Throws InputError unless `commit` is a full git object name.
 void require_commit_name(const std::string& commit);
 

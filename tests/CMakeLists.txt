@@ -14,8 +14,8 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)
 file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/fake_driver/libnvidia-ml.so.1 SYMBOLIC)
 
 gpumatrix_library(test_support
-  SOURCES support/farm.cpp support/fixtures.cpp support/program.cpp
-  PUBLIC cli GTest::gmock_main nlohmann_json::nlohmann_json)
+  SOURCES support/farm.cpp support/fixtures.cpp support/main.cpp support/program.cpp
+  PUBLIC cli GTest::gmock nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PRIVATE
   PROGRAM_PATH="$<TARGET_FILE:gpumatrix>"
   SOURCE_PATH="${PROJECT_SOURCE_DIR}"
@@ -46,14 +46,28 @@ gpumatrix_tests(unit_tests
   fuzz/property_test.cpp
   server/farm_test.cpp
   server/scheduler/scheduler_test.cpp
+  server/store/store_test.cpp
+  worker/isolation/isolation_test.cpp
   worker/process/process_test.cpp
-  worker/steps/steps_test.cpp)
+  worker/steps/steps_test.cpp
+  worker/steps/test_report_test.cpp)
 target_link_libraries(unit_tests PRIVATE fuzz_targets)
 
 gpumatrix_tests(e2e_tests
   e2e/api_test.cpp
   e2e/audit_test.cpp
   e2e/build_test.cpp
+  e2e/chaos_test.cpp
   e2e/farm_test.cpp
+  e2e/faults_test.cpp
   e2e/incidents_test.cpp
-  e2e/run_test.cpp)
+  e2e/isolation_test.cpp
+  e2e/run_test.cpp
+  e2e/tls_test.cpp)
+
+gpumatrix_tests(simulation_tests
+  simulation/checker.cpp
+  simulation/machine.cpp
+  simulation/simulation_test.cpp
+  simulation/world.cpp)
+target_compile_options(simulation_tests PRIVATE -O1)

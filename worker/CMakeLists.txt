@@ -1,5 +1,6 @@
 add_subdirectory(process)
 add_subdirectory(gpu)
+add_subdirectory(isolation)
 add_subdirectory(toolkit)
 add_subdirectory(steps)
 

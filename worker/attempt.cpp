@@ -9,7 +9,15 @@ namespace {
 constexpr Duration refused_result_pause = std::chrono::seconds(1);
 
 AttemptResult our_fault(const std::exception& error) {
-  return {Status{.state = JobState::errored, .reason = reason::worker_error, .detail = error.what()}, {}};
+  Status status{.state = JobState::errored, .reason = reason::worker_error, .detail = error.what()};
+  if (const auto* system = dynamic_cast<const std::system_error*>(&error);
+      system != nullptr && system->code() == std::errc::no_space_on_device) {
+    status.reason = reason::disk_full;
+  } else if (const auto* refusal = dynamic_cast<const net::ApiError*>(&error);
+             refusal != nullptr && !refusal->problem().fix.empty()) {
+    status.detail += "; " + refusal->problem().fix;
+  }
+  return {status, {}};
 }
 
 /// Giving up would leave the attempt live on the server, which would then hand it to us a second time.

@@ -1,5 +1,9 @@
 #include "worker/worker.hpp"
 
+#include <unistd.h>
+
+#include <ranges>
+
 #include "core/log/log.hpp"
 #include "worker/attempt.hpp"
 #include "worker/steps/job_environment.hpp"
@@ -16,27 +20,66 @@ WorkerInfo info_of(const WorkerOptions& options, const Machine& machine) {
                   .slots = options.slots,
                   .gpus = machine.gpus.gpus};
   std::ranges::transform(machine.toolkits, std::back_inserter(info.toolkits), &Toolkit::info);
+  std::ranges::copy(std::views::keys(options.secrets), std::back_inserter(info.secrets));
   return info;
+}
+
+Sandbox sandbox_for(const WorkerOptions& options, const Machine& machine, const fs::path& folder) {
+  SandboxOptions wanted = options.sandbox;
+  wanted.hidden.push_back(options.work);
+  Sandbox sandbox = Sandbox::set_up(wanted, folder);
+  for (const Toolkit& toolkit : machine.toolkits) {
+    for (const fs::path& part :
+         {toolkit.root, toolkit.nvcc, toolkit.nvprune, toolkit.native.include, toolkit.native.libraries}) {
+      sandbox.mounts.add(part, Mounts::Access::read);
+    }
+  }
+  if (sandbox.names().empty() && !(wanted.whole_machine && !wanted.use_bubblewrap)) {
+    log::warning(
+        "jobs are not isolated ({}): they can read all that this user can, tokens and other jobs' files "
+        "included. Have bubblewrap work, or run as root with --job-user",
+        wanted.use_bubblewrap ? sandbox.bubblewrap_trouble : "--no-sandbox is given");
+  } else if (!sandbox.names().empty()) {
+    log::info("jobs are isolated by {}", join(sandbox.names(), " and "));
+  }
+  if (::geteuid() == 0 && !sandbox.user && !sandbox.bubblewrap.empty() && !wanted.whole_machine) {
+    log::warning(
+        "jobs run as root, so they can read root's files in /etc; give --job-user, or run as another user");
+  }
+  return sandbox;
 }
 
 }  // namespace
 
 Worker::Worker(const net::Credentials& credentials, const WorkerOptions& options, const Machine& machine)
-    : workshop_{.credentials = credentials,
+    : health_(gpu_locks_, options.probes.value_or(ProbeSettings()), [this] { renew_claim(); }),
+      folder_(options.work),
+      workshop_{.credentials = {.server = credentials.server,
+                                .token = credentials.token,
+                                .worker_key = random_hex(16)},
                 .info = info_of(options, machine),
                 .toolkits = machine.toolkits,
                 .inherited = inherited_environment(options.passed_variables),
+                .secrets = options.secrets,
+                .sandbox = sandbox_for(options, machine, folder_.path()),
                 .gpu_locks = gpu_locks_,
+                .health = health_,
                 .libraries = libraries_},
-      folder_(options.work),
       once_(options.once),
       target_("workers/" + random_hex(8)),
-      client_(credentials) {}
+      client_(workshop_.credentials) {
+  workshop_.info.isolation = workshop_.sandbox.names();
+  if (options.probes) {
+    health_.watch(workshop_.info.gpus);
+  }
+}
 
 void Worker::join() {
-  client_.send(net::json_call("PUT", target_, workshop_.info));
-  joined_ = true;
-  log::info("joined {} as {}", workshop_.credentials.server.url(), workshop_.info.name);
+  WorkerInfo info = workshop_.info;
+  info.quarantined = health_.quarantined_among(info.gpus);
+  client_.send(net::json_call("PUT", target_, info));
+  joined_ = has_ever_joined_ = true;
+  log::info("joined {} as {}", workshop_.credentials.server.url(), info.name);
 }
 
 void Worker::run() {
@@ -63,6 +106,11 @@ void Worker::stop() {
   claim_stop_.request_stop();
 }
 
+void Worker::renew_claim() {
+  const std::scoped_lock lock(mutex_);
+  claim_stop_.request_stop();
+}
+
 std::optional<Claim> Worker::next_claim() {
   const std::scoped_lock lock(mutex_);
   std::erase_if(attempts_, [](const auto& attempt) { return attempt.second.done; });
@@ -70,7 +118,9 @@ std::optional<Claim> Worker::next_claim() {
     return std::nullopt;
   }
   const int capacity = once_ ? 1 : workshop_.info.slots + static_cast<int>(workshop_.info.gpus.size());
-  Claim claim{.accept = draining_ ? 0 : capacity};
+  Claim claim{.accept = draining_ ? 0 : capacity,
+              .draining = draining_,
+              .quarantined = health_.quarantined_among(workshop_.info.gpus)};
   for (auto& [id, attempt] : attempts_) {
     claim.running.push_back(id);
     if (attempt.thread.get_stop_token().stop_requested()) {
@@ -94,6 +144,11 @@ Orders Worker::send_claim(const Claim& claim) {
           orders = client_.receive<Orders>(net::json_call("POST", target_ + "/claim", claim));
         },
         [&](const std::exception& error) {
+          // At the start it is a mistake in the set-up. Later, running jobs are worth waiting for a new
+          // certificate.
+          if (!has_ever_joined_ && dynamic_cast<const net::UntrustedServer*>(&error) != nullptr) {
+            throw;
+          }
           if (!std::exchange(told, true)) {
             log::warning("{}; will keep trying", error.what());
           }

@@ -18,11 +18,16 @@ struct WorkerOptions {
   bool once = false;
   /// Variables of this process that jobs get too.
   Strings passed_variables;
+  Secrets secrets;
+  SandboxOptions sandbox;
+  /// Empty where no cell will come.
+  std::optional<ProbeSettings> probes = ProbeSettings();
 };
 
 /// Dials the server, claims attempts, and does each on a thread of its own.
 class Worker {
 public:
+  /// Tries its sandbox and probes its GPUs. Throws InputError if the options cannot be met.
   Worker(const net::Credentials& credentials, const WorkerOptions& options, const Machine& machine);
 
   /// Tells the server what this machine has; run() does so too when it must. Throws if the server is away.
@@ -47,21 +52,24 @@ private:
   Orders send_claim(const Claim& claim);
   void obey(const Orders& orders);
   void leave();
-
-  GpuLocks gpu_locks_;
-  LibraryIndex libraries_;
-  Workshop workshop_;
-  WorkFolder folder_;
-  bool once_;
-  std::string target_;
-  net::ApiClient client_;
-  bool joined_ = false;
+  void renew_claim();
 
   std::mutex mutex_;
   bool draining_ = false;
   bool stopping_ = false;
   /// Breaks off the open claim, when what it says no longer holds.
   std::stop_source claim_stop_;
+
+  GpuLocks gpu_locks_;
+  GpuHealth health_;
+  LibraryIndex libraries_;
+  WorkFolder folder_;
+  Workshop workshop_;
+  bool once_;
+  std::string target_;
+  net::ApiClient client_;
+  bool joined_ = false;
+  bool has_ever_joined_ = false;
   /// Last, so that the threads end before anything that they use.
   std::map<AttemptId, Attempt> attempts_;
 };

@@ -10,9 +10,6 @@ namespace gpumatrix::cli {
 namespace {
 
 constexpr std::size_t max_token_file_bytes = 4096;
-constexpr std::int64_t max_slots = 1024;
-/// Builds run compilers in parallel themselves.
-constexpr unsigned cores_per_build = 4;
 
 std::string read_token(const std::string& file) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment.
@@ -32,12 +29,21 @@ void ServerFlags::declare(Command& command) {
   command.option("--server", "URL", &server,
                  formatted("The server (default: GPUMATRIX_SERVER, or {})", default_address));
   command.option("--token-file", "FILE", &token_file, "A file with the token (default: GPUMATRIX_TOKEN)");
+  command.option("--ca-file", "FILE", &ca_file,
+                 "The certificates to trust for https (default: GPUMATRIX_CA_FILE, or the system's)");
 }
 
 net::Credentials ServerFlags::credentials() const {
   const std::string address = server.empty() ? worker::own_variable("GPUMATRIX_SERVER") : server;
-  return {.server = net::parse_address(address.empty() ? default_address : address),
-          .token = read_token(token_file)};
+  net::Credentials credentials{.server = net::parse_address(address.empty() ? default_address : address),
+                               .token = read_token(token_file)};
+  if (!ca_file.empty() && !credentials.server.tls) {
+    throw InputError(
+        formatted("--ca-file is given, but {} would be reached without TLS", credentials.server.url()),
+        "write the server's address with https://");
+  }
+  credentials.server.ca_file = ca_file.empty() ? worker::own_variable("GPUMATRIX_CA_FILE") : ca_file;
+  return credentials;
 }
 
 void ToolkitFlags::declare(Command& command) {
@@ -47,23 +53,6 @@ void ToolkitFlags::declare(Command& command) {
 
 worker::ToolkitSearch ToolkitFlags::search() const {
   return {.folders = {folders.begin(), folders.end()}, .usual_places = !no_search};
-}
-
-void MachineFlags::declare(Command& command) {
-  toolkits.declare(command);
-  command.option("--slots", "N", &slots,
-                 "Builds at once (default: one for every 4 cores); each GPU is a slot of its own");
-  command.option("--pass-env", "NAME", &passed_variables, "A variable of this environment that jobs get too");
-}
-
-worker::WorkerOptions MachineFlags::worker_options(const fs::path& work) const {
-  if (slots > max_slots) {
-    throw InputError(formatted("--slots can be at most {}", max_slots));
-  }
-  const unsigned by_cores = std::max(1U, std::thread::hardware_concurrency() / cores_per_build);
-  return {.work = work,
-          .slots = static_cast<int>(slots.value_or(by_cores)),
-          .passed_variables = passed_variables};
 }
 
 Duration parse_duration_flag(const std::string& flag, const std::string& text) {

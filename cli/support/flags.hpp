@@ -2,7 +2,7 @@
 
 #include "cli/support/command.hpp"
 #include "net/api_client.hpp"
-#include "worker/worker.hpp"
+#include "worker/toolkit/search.hpp"
 
 // Flags that several commands share.
 
@@ -13,9 +13,10 @@ inline constexpr const char* default_address = "127.0.0.1:8470";
 struct ServerFlags {
   std::string server;
   std::string token_file;
+  std::string ca_file;
 
   void declare(Command& command);
-  /// Falls back on GPUMATRIX_SERVER and GPUMATRIX_TOKEN.
+  /// Falls back on GPUMATRIX_SERVER, GPUMATRIX_TOKEN and GPUMATRIX_CA_FILE.
   [[nodiscard]] net::Credentials credentials() const;
 };
 
@@ -25,15 +26,6 @@ struct ToolkitFlags {
 
   void declare(Command& command);
   [[nodiscard]] worker::ToolkitSearch search() const;
-};
-
-struct MachineFlags {
-  ToolkitFlags toolkits;
-  std::optional<std::int64_t> slots;
-  Strings passed_variables;
-
-  void declare(Command& command);
-  [[nodiscard]] worker::WorkerOptions worker_options(const fs::path& work) const;
 };
 
 /// Throws InputError, naming the flag.

@@ -37,6 +37,14 @@ void watch_events(net::ApiClient& client, RunId id, Progress& progress) {
   client.persist(watch, std::ref(absence));
 }
 
+/// A call that is safe to repeat, made through short absences of the server.
+std::string send_patiently(net::ApiClient& client, const net::Call& call,
+                           const std::function<void(const std::string&)>& say) {
+  std::string body;
+  client.persist([&] { body = client.send(call); }, ServerAbsence(say));
+  return body;
+}
+
 ExitCode exit_code_for(std::optional<Verdict> verdict) {
   if (verdict == Verdict::passed) {
     return ExitCode::passed;
@@ -67,12 +75,14 @@ void ResultFlags::prepare(bool will_have_result) const {
 
 RunView follow_run(net::ApiClient& client, RunId id, const Interrupts& interrupts, OnInterrupt on_interrupt) {
   Progress progress;
+  const auto say = [&](const std::string& line) { progress.note(line); };
   try {
     client.set_stop_token(interrupts.first());
     // Someone may retry the run between its last event and our reading it.
     for (;;) {
       watch_events(client, id, progress);
-      if (auto run = client.get<RunView>(formatted("runs/{}", id)); run.verdict) {
+      if (auto run = decode_json<RunView>(send_patiently(client, {.target = formatted("runs/{}", id)}, say));
+          run.verdict) {
         client.set_stop_token(interrupts.second());
         return run;
       }
@@ -84,7 +94,8 @@ RunView follow_run(net::ApiClient& client, RunId id, const Interrupts& interrupt
   }
   progress.note(formatted("cancelling run {}", id));
   client.set_stop_token(interrupts.second());
-  return client.receive<RunView>({.method = "POST", .target = formatted("runs/{}/cancel", id)});
+  return decode_json<RunView>(
+      send_patiently(client, {.method = "POST", .target = formatted("runs/{}/cancel", id)}, say));
 }
 
 ExitCode print_run(net::ApiClient& client, const RunView& run, const ResultFlags& flags) {
@@ -92,7 +103,8 @@ ExitCode print_run(net::ApiClient& client, const RunView& run, const ResultFlags
     write_file(flags.junit, junit_report(run));
   }
   const auto log_tail = [&](JobId job) {
-    return client.send({.target = formatted("jobs/{}/log?tail={}", job, log_tail_bytes)});
+    return send_patiently(client, {.target = formatted("jobs/{}/log?tail={}", job, log_tail_bytes)},
+                          [](const std::string& line) { print_note(line + "\n"); });
   };
   print_result(flags.json ? encode_json(run, JsonLayout::indented) + "\n" : render_report(run, log_tail));
   return exit_code_for(run.verdict);

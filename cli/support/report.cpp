@@ -107,7 +107,7 @@ private:
 };
 
 void add_remarks(Remarks& remarks, const JobView& job) {
-  if (job.state == JobState::queued || job.state == JobState::not_run) {
+  if (job.state == JobState::queued || job.state == JobState::not_run || job.reason == reason::superseded) {
     remarks.add(tone_of(job), state_words(job.state), job.detail, job.id);
   }
   if (!job.attempt) {

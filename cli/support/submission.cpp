@@ -1,8 +1,10 @@
 #include "cli/support/submission.hpp"
 
+#include "cli/support/follow.hpp"
 #include "cli/support/snapshot.hpp"
 #include "cli/support/terminal.hpp"
 #include "core/files/tar.hpp"
+#include "core/matrix/matrix.hpp"
 #include "core/text/format.hpp"
 #include "worker/process/git.hpp"
 
@@ -19,6 +21,26 @@ Source git_source(const RunFlags& flags) {
   return {.git = url, .ref = flags.ref.empty() ? "HEAD" : flags.ref};
 }
 
+bool server_has_source(net::ApiClient& client, const Digest& digest) {
+  try {
+    client.send({.target = "sources/" + digest.text()});
+    return true;
+  } catch (const net::ApiError& error) {
+    if (error.status() != 404) {
+      throw;
+    }
+    return false;
+  }
+}
+
+std::string branch_of(const fs::path& folder) {
+  if (!worker::find_program("git")) {
+    return {};
+  }
+  const worker::Captured asked = worker::run_git(folder, {"symbolic-ref", "--quiet", "--short", "HEAD"});
+  return asked.exit.succeeded() ? std::string(trim(asked.output)) : "";
+}
+
 }  // namespace
 
 void RunFlags::declare(Command& command) {
@@ -31,10 +53,29 @@ void RunFlags::declare(Command& command) {
   command.flag("--no-gpu", no_gpu, "Build, and leave out the cells");
   command.flag("--no-cache", no_cache, "Reuse no earlier build");
   command.flag("--force", force, "Run in spite of errors that 'check' finds");
+  command.flag("--fail-fast", fail_fast, "End the run at the first required job that fails");
+}
+
+void RunFlags::declare_sharing(Command& command) {
+  command.option("--branch", "NAME", &branch,
+                 "The run's branch (default: --ref, or the one that is checked out)");
+  command.option("--priority", "N", &priority,
+                 "From -100 to 100; higher goes first (default: the matrix's, or 0)");
+  command.flag("--supersede", supersede,
+               "Cancel the unfinished runs of the same project, branch and selection");
 }
 
 Submission::Submission(const RunFlags& flags, const std::optional<MatrixView>& stored)
-    : request_{.only = flags.only, .no_gpu = flags.no_gpu, .no_cache = flags.no_cache, .force = flags.force} {
+    : request_{.only = flags.only,
+               .no_gpu = flags.no_gpu,
+               .no_cache = flags.no_cache,
+               .force = flags.force,
+               .branch = flags.branch.empty() ? flags.ref : flags.branch,
+               .fail_fast = flags.fail_fast,
+               .supersede = flags.supersede} {
+  if (!flags.priority.empty()) {
+    request_.priority = parse_priority(flags.priority);
+  }
   request_.tiers = split(join(flags.tiers, ","), ",");
   if (!flags.git.empty()) {
     request_.source = git_source(flags);
@@ -53,6 +94,7 @@ Submission::Submission(const RunFlags& flags, const std::optional<MatrixView>& s
         flags.source.empty() ? fs::absolute(matrix_.path).parent_path() : fs::path(flags.source);
     pack_tree(source, source_files(source), archive());
     request_.source.sha256 = Digest::of_file(archive());
+    request_.branch = flags.branch.empty() ? branch_of(source) : flags.branch;
   }
 }
 
@@ -86,32 +128,38 @@ void Submission::save_as(net::ApiClient& client, const std::string& name) {
   }
 }
 
-RunView Submission::send(net::ApiClient& client) {
-  if (request_.source.sha256) {
-    upload_source(client, *request_.source.sha256);
-  }
+RunView Submission::send(net::ApiClient& client, const Interrupts& interrupts, const std::string& key) {
   net::Call call = net::json_call("POST", "runs", request_);
-  call.headers["idempotency-key"] = random_hex(16);
+  call.headers["idempotency-key"] = key.empty() ? random_hex(16) : key;
+  // With no server there at all, this fails at once.
+  server_has_source(client, Digest());
+  CreatedRun run;
+  ServerAbsence absence([](const std::string& line) { print_note(line + "\n"); });
+  const auto attempt = [&] {
+    if (request_.source.sha256 && !server_has_source(client, *request_.source.sha256)) {
+      client.send(
+          {.method = "PUT", .target = "sources/" + request_.source.sha256->text(), .upload = archive()});
+    }
+    // A run that is made while we are interrupted must still become known to us, to be cancelled.
+    client.set_stop_token(interrupts.second());
+    run = client.receive<CreatedRun>(call);
+  };
   try {
-    auto run = client.receive<CreatedRun>(call);
-    print_note(matrix_.render(run.findings));
-    return std::move(static_cast<RunView&>(run));
+    client.persist(attempt, [&](const std::exception& error) {
+      client.set_stop_token(interrupts.first());
+      // A server that says what is wrong, such as a full disk, is not just restarting.
+      if (const auto* refusal = dynamic_cast<const net::ApiError*>(&error);
+          refusal != nullptr && !refusal->problem().title.empty()) {
+        throw;
+      }
+      absence(error);
+    });
   } catch (const net::ApiError& error) {
     print_note(matrix_.render(error.problem().findings));
     throw;
   }
-}
-
-void Submission::upload_source(net::ApiClient& client, const Digest& digest) const {
-  const std::string target = "sources/" + digest.text();
-  try {
-    client.send({.target = target});
-  } catch (const net::ApiError& error) {
-    if (error.status() != 404) {
-      throw;
-    }
-    client.send({.method = "PUT", .target = target, .upload = archive()});
-  }
+  print_note(matrix_.render(run.findings));
+  return std::move(static_cast<RunView&>(run));
 }
 
 }  // namespace gpumatrix::cli

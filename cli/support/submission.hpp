@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/support/command.hpp"
+#include "cli/support/interrupts.hpp"
 #include "cli/support/matrix_file.hpp"
 #include "core/files/scratch.hpp"
 #include "net/api_client.hpp"
@@ -18,8 +19,14 @@ struct RunFlags {
   bool no_gpu = false;
   bool no_cache = false;
   bool force = false;
+  bool fail_fast = false;
+  std::string branch;
+  std::string priority;
+  bool supersede = false;
 
   void declare(Command& command);
+  /// Those that matter only beside other runs.
+  void declare_sharing(Command& command);
 };
 
 /// A matrix and a snapshot of its source, on their way to a server.
@@ -30,12 +37,13 @@ public:
 
   /// Makes the run refer to a stored revision of its matrix.
   void save_as(net::ApiClient& client, const std::string& name);
-  /// Prints the matrix's findings, also where the server refuses the run for them.
-  RunView send(net::ApiClient& client);
+  /// Prints the matrix's findings, also where the server refuses the run for them. Once the server has
+  /// answered at all, this outlasts its absences. An empty `key` is made up.
+  RunView send(net::ApiClient& client, const Interrupts& interrupts, const std::string& key = {});
 
 private:
   void read_matrix(const RunFlags& flags);
-  void upload_source(net::ApiClient& client, const Digest& digest) const;
+
   [[nodiscard]] fs::path archive() const { return folder_.path() / "source.tar.zst"; }
 
   ScratchFolder folder_;

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 
 #include "core/files/scratch.hpp"
+#include "core/files/tar.hpp"
 #include "core/text/format.hpp"
 #include "core/text/glob.hpp"
 
@@ -137,6 +138,7 @@ public:
       }
     }
     for (const auto& [real, path] : files) {
+      budget_ = {};
       visit_file(path, fs::path(name) / path.lexically_relative(folder), 0, false);
     }
   }
@@ -148,12 +150,14 @@ private:
     }
     const ScratchFolder scratch;
     while (const auto member = package.next()) {
+      budget_.spend(1, 0);
       std::string chunk = package.read();
       const std::string_view start = std::string_view(chunk).substr(0, Binary::bytes_to_recognise);
       std::optional<File> copy = Binary::recognises(start) || is_package(start)
                                      ? std::optional(File::create(scratch.path() / "member"))
                                      : std::nullopt;
       for (; !chunk.empty(); chunk = package.read()) {
+        budget_.spend(0, std::ssize(chunk));
         if (copy) {
           copy->write(chunk);
         }
@@ -166,6 +170,8 @@ private:
 
   bool deep_;
   const BinaryVisitor& visit_;
+  /// Of the outermost package, with all that is nested in it.
+  UnpackBudget budget_;
 };
 
 }  // namespace

@@ -119,6 +119,10 @@ void write_file(const fs::path& path, std::string_view bytes) {
   File::create(path).write(bytes);
 }
 
+std::int64_t free_bytes(const fs::path& path) {
+  return static_cast<std::int64_t>(fs::space(path).available);
+}
+
 bool is_executable(const fs::path& path) {
   return (fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none;
 }

@@ -59,6 +59,8 @@ private:
 /// The whole of a small file. Throws InputError if it cannot be read or is longer than `limit` bytes.
 std::string read_file(const fs::path& path, std::size_t limit);
 void write_file(const fs::path& path, std::string_view bytes);
+/// Of the file system that holds `path`, for a user other than root.
+std::int64_t free_bytes(const fs::path& path);
 bool is_executable(const fs::path& path);
 void make_executable(const fs::path& path);
 

@@ -8,9 +8,13 @@
 #include "core/text/format.hpp"
 #include "core/text/glob.hpp"
 #include "core/text/input_error.hpp"
+#include "core/text/units.hpp"
 
 namespace gpumatrix {
 namespace {
+
+constexpr std::int64_t max_unpacked_files = 1'000'000;
+constexpr std::int64_t max_unpacked_bytes = 100'000'000'000;
 
 using Archive = std::unique_ptr<archive, int (*)(archive*)>;
 using ArchiveEntry = std::unique_ptr<archive_entry, void (*)(archive_entry*)>;
@@ -101,7 +105,22 @@ void extract_member(archive* reader, archive_entry* entry, const fs::path& folde
 
 }  // namespace
 
+void UnpackBudget::spend(std::int64_t files, std::int64_t bytes) {
+  if (bytes > max_unpacked_bytes - bytes_) {
+    throw InputError("the archive unpacks to more than the limit of " + format_size(max_unpacked_bytes));
+  }
+  bytes_ += bytes;
+  files_ += files;
+  if (files_ > max_unpacked_files) {
+    throw InputError(formatted("the archive has more than the limit of {} files", max_unpacked_files));
+  }
+}
+
 void pack_tree(const fs::path& root, Strings paths, const fs::path& archive_path) {
+  UnpackBudget budget;
+  for (const std::string& path : paths) {
+    budget.spend(1, fs::is_symlink(root / path) ? 0 : static_cast<std::int64_t>(fs::file_size(root / path)));
+  }
   std::ranges::sort(paths);
   const File output = File::create(archive_path);
   const Archive writer(archive_write_new(), archive_write_free);
@@ -128,12 +147,14 @@ void unpack_tree(const fs::path& archive_path, const fs::path& folder) {
   }
   // In the past, so that whatever a build writes is newer even on a file system with a coarse clock.
   const auto stamp = fs::file_time_type::clock::now() - std::chrono::seconds(2);
+  UnpackBudget budget;
   archive_entry* entry = nullptr;
   for (int status = 0; (status = archive_read_next_header(reader.get(), &entry)) != ARCHIVE_EOF;) {
     // A warning means a name that the locale cannot show; its bytes are kept.
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
       throw_unreadable(reader.get());
     }
+    budget.spend(1, archive_entry_size(entry));
     extract_member(reader.get(), entry, folder, stamp);
   }
 }

@@ -40,7 +40,7 @@ public:
   LayerReader(std::span<const Pool> named_pools, Findings& findings)
       : named_pools_(named_pools), findings_(findings) {}
 
-  Layers read(const Node& file, std::string& project) {
+  Layers read(const Node& file, RunSettings& settings) {
     if (file.is_null()) {
       throw InvalidValue(0, "the matrix file is empty", "'gpumatrix init' writes one to start from",
                          "no_entries");
@@ -55,17 +55,21 @@ public:
         collect_var_names(*part, var_names_);
       }
     }
-    check_layer(root, "the matrix file",
-                {
-                    {"version", check_version},
-                    {"project", [&](const Node& value) { project = as_name(value); }},
-                    {"matrix", for_each_item(&LayerReader::read_row)},
-                    {"rules", for_each_item(&LayerReader::read_rule)},
-                    {"exclude", for_each_item(&LayerReader::read_exclude)},
-                },
-                named_pools_, findings_);
-    layers_.defaults =
-        overlay(nullptr, without_keys(root, {"version", "project", "matrix", "rules", "exclude"}));
+    check_layer(
+        root, "the matrix file",
+        {
+            {"version", check_version},
+            {"project", [&](const Node& value) { settings.project = as_name(value); }},
+            {"priority", [&](const Node& value) { settings.priority = parse_at(value, parse_priority); }},
+            {"fail_fast", [&](const Node& value) { settings.fail_fast = as_bool(value); }},
+            {"supersede", [&](const Node& value) { settings.supersede = as_bool(value); }},
+            {"matrix", for_each_item(&LayerReader::read_row)},
+            {"rules", for_each_item(&LayerReader::read_rule)},
+            {"exclude", for_each_item(&LayerReader::read_exclude)},
+        },
+        named_pools_, findings_);
+    layers_.defaults = overlay(nullptr, without_keys(root, {"version", "project", "priority", "fail_fast",
+                                                            "supersede", "matrix", "rules", "exclude"}));
     if (root.field("matrix") == nullptr && root.find("cuda") != nullptr) {
       layers_.rows.push_back(
           std::make_shared<Node>(Node{.kind = Node::Kind::map, .line = root.field("cuda")->line}));
@@ -152,12 +156,23 @@ std::vector<Entry> expand(const Layers& layers, std::span<const Pool> named_pool
 
 }  // namespace
 
+int parse_priority(std::string_view text) {
+  std::string_view digits = text;
+  const bool negative = !consume_prefix(digits, "+") && consume_prefix(digits, "-");
+  const auto size = parse_natural(digits);
+  if (!size || *size > max_priority) {
+    throw InputError(formatted("'{}' is not a priority", text),
+                     formatted("give a whole number from -{0} to {0}; higher goes first", max_priority));
+  }
+  return static_cast<int>(negative ? -*size : *size);
+}
+
 Matrix load_matrix(const std::string& text, std::span<const Pool> named_pools) {
   Matrix matrix;
   Findings findings;
   if (const NodePtr root = parse_yaml(text, findings)) {
     findings.guard(0, [&] {
-      const Layers layers = LayerReader(named_pools, findings).read(*root, matrix.project);
+      const Layers layers = LayerReader(named_pools, findings).read(*root, matrix);
       if (!findings.has_errors()) {
         matrix.entries = expand(layers, named_pools, findings);
       }

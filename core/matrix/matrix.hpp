@@ -9,8 +9,21 @@
 
 namespace gpumatrix {
 
-struct Matrix {
+inline constexpr int max_priority = 100;
+
+/// The keys that are about a run as a whole.
+struct RunSettings {
   std::string project = "default";
+  /// Higher goes first.
+  int priority = 0;
+  bool fail_fast = false;
+  bool supersede = false;
+};
+
+/// Throws InputError unless `text` is a whole number within max_priority of 0.
+int parse_priority(std::string_view text);
+
+struct Matrix : RunSettings {
   std::vector<Entry> entries;
   std::vector<Finding> findings;
   /// False if the errors leave it unclear what the file means. Then `--force` cannot run it either.

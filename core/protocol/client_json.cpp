@@ -6,7 +6,8 @@ namespace gpumatrix {
 BOOST_DESCRIBE_STRUCT(Finding, (), (severity, code, entry, line, message, fix, other_entries))
 BOOST_DESCRIBE_STRUCT(Problem, (), (status, title, detail, fix, findings))
 BOOST_DESCRIBE_STRUCT(RunRequest, (),
-                      (matrix, matrix_name, matrix_revision, source, tiers, only, no_gpu, no_cache, force))
+                      (matrix, matrix_name, matrix_revision, source, tiers, only, no_gpu, no_cache, force,
+                       branch, priority, fail_fast, supersede))
 BOOST_DESCRIBE_STRUCT(AttemptView, (Status, AttemptFacts), (id, worker, gpus, started_at, finished_at))
 BOOST_DESCRIBE_STRUCT(JobView, (Status),
                       (id, run, kind, entry, cuda, platform, pool, test, force_jit, build, excused, queued_at,
@@ -14,13 +15,13 @@ BOOST_DESCRIBE_STRUCT(JobView, (Status),
 BOOST_DESCRIBE_STRUCT(JobHistory, (JobView), (attempts))
 BOOST_DESCRIBE_STRUCT(RunSummary, (),
                       (id, project, verdict, narrowed, tiers, source, matrix_name, matrix_revision,
-                       created_at, finished_at))
+                       created_at, finished_at, branch, priority, fail_fast))
 BOOST_DESCRIBE_STRUCT(RunView, (RunSummary), (jobs))
 BOOST_DESCRIBE_STRUCT(CreatedRun, (RunView), (findings))
 BOOST_DESCRIBE_STRUCT(MatrixSummary, (), (name, revision, created_at))
 BOOST_DESCRIBE_STRUCT(MatrixView, (MatrixSummary), (text, findings))
-BOOST_DESCRIBE_STRUCT(WorkerView, (WorkerInfo), (id, last_seen_at, jobs))
-BOOST_DESCRIBE_STRUCT(PoolView, (), (name, gpus, busy_gpus, queued))
+BOOST_DESCRIBE_STRUCT(WorkerView, (WorkerInfo), (id, last_seen_at, jobs, draining))
+BOOST_DESCRIBE_STRUCT(PoolView, (), (name, gpus, busy_gpus, quarantined_gpus, queued))
 BOOST_DESCRIBE_STRUCT(CoverageView, (TargetReport), (promised))
 BOOST_DESCRIBE_STRUCT(EntryView, (),
                       (id, cuda, platform, compiler, archs, cubins, ptx, ptx_version, tiers, pools, coverage,
@@ -30,6 +31,7 @@ BOOST_DESCRIBE_STRUCT(Page<Artifact>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<MatrixSummary>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<PoolView>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<RunSummary>, (), (items, next))
+BOOST_DESCRIBE_STRUCT(Page<TestCase>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<WorkerView>, (), (items, next))
 
 GPUMATRIX_JSON_MESSAGE(Problem)
@@ -43,6 +45,7 @@ GPUMATRIX_JSON_MESSAGE(Page<Artifact>)
 GPUMATRIX_JSON_MESSAGE(Page<MatrixSummary>)
 GPUMATRIX_JSON_MESSAGE(Page<PoolView>)
 GPUMATRIX_JSON_MESSAGE(Page<RunSummary>)
+GPUMATRIX_JSON_MESSAGE(Page<TestCase>)
 GPUMATRIX_JSON_MESSAGE(Page<WorkerView>)
 
 }  // namespace gpumatrix

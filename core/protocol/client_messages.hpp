@@ -34,6 +34,11 @@ struct RunRequest {
   bool no_gpu = false;
   bool no_cache = false;
   bool force = false;
+  std::string branch;
+  /// These three add to the matrix's keys of the same names; a priority takes the place of its.
+  std::optional<int> priority;
+  bool fail_fast = false;
+  bool supersede = false;
 };
 
 struct AttemptView : Status, AttemptFacts {
@@ -87,6 +92,9 @@ struct RunSummary {
   std::optional<int> matrix_revision;
   Time created_at;
   std::optional<Time> finished_at;
+  std::string branch;
+  int priority = 0;
+  bool fail_fast = false;
 };
 
 struct RunView : RunSummary {
@@ -112,12 +120,15 @@ struct WorkerView : WorkerInfo {
   std::string id;
   Time last_seen_at;
   std::vector<JobId> jobs;
+  /// It takes no new job: an admin has drained it, or it is about to leave.
+  bool draining = false;
 };
 
 struct PoolView {
   std::string name;
   int gpus = 0;
   int busy_gpus = 0;
+  int quarantined_gpus = 0;
   /// Cells that are ready and that a GPU of this pool's capabilities could take.
   int queued = 0;
 };

@@ -83,15 +83,26 @@ Needs needs_of(const JobSpec& spec) {
   return needs;
 }
 
+bool is_quarantined(const Gpu& gpu, const WorkerInfo& worker) {
+  return std::ranges::find(worker.quarantined, gpu.uuid, &Quarantine::uuid) != worker.quarantined.end();
+}
+
 Lack find_lack(const Needs& needs, const WorkerInfo& worker) {
   // Running such a job without its image or its secrets would give a result for something else.
   if (needs.container) {
     return Lack::container;
   }
-  if (!needs.secrets.empty()) {
+  const bool is_build = needs.kind == JobKind::build;
+  if (const Lack lack = is_build ? lack_for_build(needs, worker) : lack_for_cell(needs, worker);
+      lack != Lack::nothing) {
+    return lack;
+  }
+  if (!std::ranges::all_of(needs.secrets, [&](const auto& name) { return contains(worker.secrets, name); })) {
     return Lack::secrets;
   }
-  return needs.kind == JobKind::build ? lack_for_build(needs, worker) : lack_for_cell(needs, worker);
+  const auto serves = [&](const Gpu& gpu) { return needs.gpus.matches(gpu) && !is_quarantined(gpu, worker); };
+  return is_build || std::ranges::count_if(worker.gpus, serves) >= needs.gpus.count ? Lack::nothing
+                                                                                    : Lack::health;
 }
 
 std::string describe_lack(const Needs& needs, Lack lack) {
@@ -101,7 +112,11 @@ std::string describe_lack(const Needs& needs, Lack lack) {
     case Lack::container:
       return "no worker runs jobs in a container image";
     case Lack::secrets:
-      return "no worker has the secrets " + join(needs.secrets, ", ");
+      return "no worker that could do it has the secrets " + join(needs.secrets, ", ");
+    case Lack::health:
+      return formatted("it needs {}, and no worker has that out of quarantine", needs.gpus.describe());
+    case Lack::draining:
+      return "every worker that could do it is draining";
     case Lack::slots:
       return "no worker takes builds with " + cuda;
     case Lack::gpu:

@@ -31,7 +31,6 @@ Needs needs_of(const JobSpec& spec);
 /// The first thing that a worker lacks. They are looked at in this order, so a later one is a nearer miss.
 enum class Lack : std::uint8_t {
   container,
-  secrets,
   slots,
   gpu,
   platform,
@@ -40,10 +39,16 @@ enum class Lack : std::uint8_t {
   libraries,
   nvprune,
   builder_gpu,
+  secrets,
+  health,
+  /// Only the scheduler knows of this one.
+  draining,
   nothing,
 };
 
-/// What keeps `worker` from ever doing the job, however idle it is.
+bool is_quarantined(const Gpu& gpu, const WorkerInfo& worker);
+
+/// What keeps `worker` from doing the job, however idle it is.
 Lack find_lack(const Needs& needs, const WorkerInfo& worker);
 
 /// "no worker has CUDA 11.2".

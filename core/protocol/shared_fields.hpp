@@ -10,14 +10,18 @@ namespace gpumatrix {
 BOOST_DESCRIBE_STRUCT(Gpu, (), (uuid, model, capability, memory_bytes, driver))
 BOOST_DESCRIBE_STRUCT(HostCompiler, (), (compiler, platform, path, links))
 BOOST_DESCRIBE_STRUCT(ToolkitInfo, (), (version, path, nvprune, compilers))
-BOOST_DESCRIBE_STRUCT(WorkerInfo, (), (name, version, platform, slots, toolkits, gpus))
+BOOST_DESCRIBE_STRUCT(Quarantine, (), (uuid, reason))
+BOOST_DESCRIBE_STRUCT(WorkerInfo, (),
+                      (name, version, platform, slots, toolkits, gpus, quarantined, secrets, isolation))
 BOOST_DESCRIBE_STRUCT(Source, (), (sha256, git, ref, commit))
 BOOST_DESCRIBE_STRUCT(Artifact, (), (path, sha256, size, executable))
 BOOST_DESCRIBE_STRUCT(Status, (), (state, reason, detail))
 BOOST_DESCRIBE_STRUCT(PrunedFile, (), (file, size_before, size_after, kept))
 BOOST_DESCRIBE_STRUCT(TargetReport, (), (gpu, outcome, reason, minimum_driver))
+BOOST_DESCRIBE_STRUCT(TestCase, (), (suite, name, outcome, message, time))
+BOOST_DESCRIBE_STRUCT(TestCounts, (), (passed, failed, skipped))
 BOOST_DESCRIBE_STRUCT(AttemptFacts, (),
                       (exit_code, signal, cuda_error, nvcc, host_compiler, pruned, warnings, audited,
-                       prediction, disagrees))
+                       prediction, disagrees, tests))
 
 }  // namespace gpumatrix

@@ -31,17 +31,22 @@ inline constexpr const char* artifacts = "artifacts";
 inline constexpr const char* prune = "prune";
 inline constexpr const char* audit = "audit";
 inline constexpr const char* no_tests = "no_tests";
+inline constexpr const char* tests = "tests";
 // errored
 inline constexpr const char* source = "source";
 inline constexpr const char* worker_error = "worker_error";
 inline constexpr const char* worker_lost = "worker_lost";
+inline constexpr const char* gpu_sick = "gpu_sick";
+inline constexpr const char* disk_full = "disk_full";
 // not_run
 inline constexpr const char* queue_timeout = "queue_timeout";
 inline constexpr const char* build_failed = "build_failed";
 inline constexpr const char* not_built = "not_built";
 inline constexpr const char* cannot_link = "cannot_link";
+inline constexpr const char* fail_fast = "fail_fast";
 // cancelled
 inline constexpr const char* cancelled = "cancelled";
+inline constexpr const char* superseded = "superseded";
 }  // namespace reason
 
 /// Where a job or an attempt stands, and why.

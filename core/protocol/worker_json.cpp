@@ -15,14 +15,15 @@ BOOST_DESCRIBE_STRUCT(CellSpec, (), (test, pool, gpus, cuda, junit, force_jit, o
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (kind, entry, cuda, platform, compiler, archs, image, vars, env, secrets, script,
                        allow_failure, queue_timeout, build, cell))
-BOOST_DESCRIBE_STRUCT(Claim, (), (running, stopping, accept))
-BOOST_DESCRIBE_STRUCT(Assignment, (), (attempt, job, run, spec, source, inputs, gpus, must_link))
+BOOST_DESCRIBE_STRUCT(Claim, (), (running, stopping, accept, draining, quarantined))
+BOOST_DESCRIBE_STRUCT(Assignment, (),
+                      (attempt, job, run, spec, source, inputs, gpus, must_link, private_paths))
 BOOST_DESCRIBE_STRUCT(Orders, (), (start, stop))
 BOOST_DESCRIBE_STRUCT(CommitPin, (), (commit))
 BOOST_DESCRIBE_STRUCT(ArchShare, (), (arch, images, bytes))
 BOOST_DESCRIBE_STRUCT(FileReport, (), (path, host, fatbins, images, archs, targets, notes))
 BOOST_DESCRIBE_STRUCT(AuditReport, (), (files, problems))
-BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts), (artifacts, audit))
+BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts), (artifacts, audit, cases, quarantined))
 
 GPUMATRIX_JSON_MESSAGE(WorkerInfo)
 GPUMATRIX_JSON_MESSAGE(Claim)
@@ -35,6 +36,7 @@ GPUMATRIX_JSON_MESSAGE(JobSpec)
 GPUMATRIX_JSON_MESSAGE(AttemptFacts)
 GPUMATRIX_JSON_MESSAGE(AuditReport)
 GPUMATRIX_JSON_MESSAGE(std::vector<Gpu>)
+GPUMATRIX_JSON_MESSAGE(std::vector<TestCase>)
 GPUMATRIX_JSON_MESSAGE(Strings)
 
 }  // namespace gpumatrix

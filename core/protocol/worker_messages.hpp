@@ -8,6 +8,13 @@
 
 namespace gpumatrix {
 
+/// The most that the server takes of one attempt's log, and of one source or artifact.
+inline constexpr std::int64_t max_log_bytes = 64'000'000;
+inline constexpr std::int64_t max_blob_bytes = 64'000'000'000;
+
+/// A header with a secret that a worker makes up. It keeps out other workers that have the same token.
+inline constexpr const char* worker_key_header = "worker-key";
+
 /// A host compiler that a toolkit accepts.
 struct HostCompiler {
   Compiler compiler;
@@ -26,6 +33,14 @@ struct ToolkitInfo {
   std::vector<HostCompiler> compilers;
 };
 
+/// A GPU that has failed its probe, and gets no job until it passes one.
+struct Quarantine {
+  std::string uuid;
+  std::string reason;
+
+  bool operator==(const Quarantine&) const = default;
+};
+
 struct WorkerInfo {
   std::string name;
   std::string version;
@@ -34,6 +49,11 @@ struct WorkerInfo {
   int slots = 0;
   std::vector<ToolkitInfo> toolkits;
   std::vector<Gpu> gpus;
+  std::vector<Quarantine> quarantined;
+  /// The names of the secrets that it holds.
+  Strings secrets;
+  /// What keeps its jobs apart: "bubblewrap", "job-user", both or neither.
+  Strings isolation;
 };
 
 /// Either an uploaded archive, or a git repository and a ref.
@@ -60,6 +80,10 @@ struct Claim {
   std::vector<AttemptId> stopping;
   /// The most new attempts that it will take.
   int accept = 0;
+  /// It will leave when its attempts have ended.
+  bool draining = false;
+  /// All of its GPUs that are sick just now.
+  std::vector<Quarantine> quarantined;
 };
 
 struct Assignment {
@@ -73,6 +97,8 @@ struct Assignment {
   std::vector<Gpu> gpus;
   /// For a build: a compiler that can only make objects will not do.
   bool must_link = false;
+  /// Where the server keeps its own files. If it is on the worker's machine, the job must not see them.
+  Strings private_paths;
 };
 
 struct Orders {
@@ -91,6 +117,24 @@ struct PrunedFile {
   Targets kept;
 };
 
+enum class TestOutcome : std::uint8_t { failed, skipped, passed };
+BOOST_DESCRIBE_ENUM(TestOutcome, failed, skipped, passed)
+
+/// A case of a test's own JUnit report.
+struct TestCase {
+  std::string suite;
+  std::string name;
+  TestOutcome outcome = TestOutcome::failed;
+  std::string message;
+  Duration time{0};
+};
+
+struct TestCounts {
+  int passed = 0;
+  int failed = 0;
+  int skipped = 0;
+};
+
 /// What a worker learned in an attempt, beside its status.
 struct AttemptFacts {
   std::optional<int> exit_code;
@@ -106,11 +150,17 @@ struct AttemptFacts {
   /// For a cell: what the audit expected on its GPU and driver, and whether the result contradicts that.
   std::optional<TargetReport> prediction;
   bool disagrees = false;
+  /// For a cell that names a JUnit report.
+  std::optional<TestCounts> tests;
 };
 
 struct AttemptResult : Status, AttemptFacts {
   std::vector<Artifact> artifacts;
   std::optional<AuditReport> audit;
+  /// Failures first. A very long report is cut short here, but not in `tests`.
+  std::vector<TestCase> cases;
+  /// Those of its GPUs that turned out to be sick.
+  std::vector<Quarantine> quarantined;
 };
 
 }  // namespace gpumatrix

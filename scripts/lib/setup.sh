@@ -2,6 +2,7 @@
 # Installs system packages and builds the program. Sourced by the scripts beside this folder.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build_folder=$root/build
 
 say() {
   printf '==> %s\n' "$*" >&2
@@ -53,15 +54,15 @@ install_build_packages() {
   if [[ $(os_field VERSION_CODENAME) == bookworm ]]; then
     boost=1.81
   fi
-  install_packages g++ make cmake ninja-build ccache git \
+  install_packages g++ make cmake ninja-build ccache git bubblewrap \
     "libboost$boost-dev" "libboost-url$boost-dev" nlohmann-json3-dev libyaml-cpp-dev libsqlite3-dev \
-    libspdlog-dev libfmt-dev libcli11-dev libssl-dev \
+    libspdlog-dev libfmt-dev libcli11-dev libssl-dev libpugixml-dev \
     libarchive-dev libacl1-dev libbz2-dev liblz4-dev liblzma-dev libzstd-dev nettle-dev zlib1g-dev
 }
 
-# Configures build/, with any arguments as further CMake options.
+# Configures the build folder, with any arguments as further CMake options.
 configure() {
-  cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING "$@" >&2
+  cmake -S "$root" -B "$build_folder" -G Ninja --log-level=WARNING "$@" >&2
 }
 
 # Builds the named targets. A compiler here can take a gigabyte, so memory limits the jobs as cores do.
@@ -70,5 +71,5 @@ build() {
   jobs=$(nproc)
   gigabytes=$(awk '/^MemTotal/ { print int($2 / 1200000) }' /proc/meminfo)
   jobs=$((gigabytes < 1 ? 1 : gigabytes < jobs ? gigabytes : jobs))
-  cmake --build "$root/build" --parallel "$jobs" --target "$@" -- -k 0 >&2
+  cmake --build "$build_folder" --parallel "$jobs" --target "$@" -- -k 0 >&2
 }

@@ -1,4 +1,5 @@
 gpumatrix_library(server_api
-  SOURCES api.cpp call.cpp fleet_routes.cpp matrix_routes.cpp run_routes.cpp streams.cpp worker_routes.cpp
+  SOURCES
+    api.cpp blob_bodies.cpp call.cpp fleet_routes.cpp matrix_routes.cpp run_routes.cpp streams.cpp worker_routes.cpp
   PUBLIC net server_farm
   PRIVATE core_log)

@@ -6,6 +6,7 @@
 #include "core/log/log.hpp"
 #include "core/matrix/yaml.hpp"
 #include "server/api/routes.hpp"
+#include "server/api/streams.hpp"
 #include "server/refusal.hpp"
 
 namespace gpumatrix::server {
@@ -13,7 +14,7 @@ namespace {
 
 constexpr std::int64_t small_body = std::int64_t{1000} * 1000;
 constexpr std::int64_t large_body = 16 * small_body;
-constexpr std::int64_t blob_body = 64'000 * small_body;
+constexpr std::int64_t result_body = 64 * small_body;
 
 struct Route {
   std::string_view method;
@@ -35,8 +36,8 @@ constexpr std::array route_table{
     Route{"GET",    "matrices/{name}",               Role::read,   routes::get_matrix},
     Route{"PUT",    "matrices/{name}",               Role::submit, routes::put_matrix, max_yaml_bytes},
     Route{"GET",    "matrices/{name}/revisions",     Role::read,   routes::list_revisions},
-    Route{"GET",    "sources/{sha256}",              Role::submit, routes::has_source},
-    Route{"PUT",    "sources/{sha256}",              Role::submit, stored, blob_body, routes::receive_source},
+    Route{"GET",    "sources/{sha256}",              Role::submit, routes::has_source, 0, routes::check_source},
+    Route{"PUT",    "sources/{sha256}",              Role::submit, stored, max_blob_bytes, routes::receive_source},
     Route{"GET",    "runs",                          Role::read,   routes::list_runs},
     Route{"POST",   "runs",                          Role::submit, routes::create_run, large_body},
     Route{"GET",    "runs/{id}",                     Role::read,   routes::get_run},
@@ -47,18 +48,21 @@ constexpr std::array route_table{
     Route{"GET",    "jobs/{id}",                     Role::read,   routes::get_job},
     Route{"GET",    "jobs/{id}/log",                 Role::read,   routes::get_log},
     Route{"GET",    "jobs/{id}/audit",               Role::read,   routes::get_audit},
+    Route{"GET",    "jobs/{id}/tests",               Role::read,   routes::list_tests},
     Route{"GET",    "jobs/{id}/artifacts",           Role::read,   routes::list_artifacts},
     Route{"GET",    "jobs/{id}/artifacts/{path...}", Role::read,   routes::get_artifact},
     Route{"GET",    "workers",                       Role::read,   routes::list_workers},
+    Route{"POST",   "workers/{name}/drain",          Role::admin,  routes::drain_worker},
+    Route{"POST",   "workers/{name}/resume",         Role::admin,  routes::resume_worker},
     Route{"GET",    "pools",                         Role::read,   routes::list_pools},
     Route{"PUT",    "workers/{session}",             Role::worker, routes::join},
     Route{"DELETE", "workers/{session}",             Role::worker, routes::leave},
     Route{"POST",   "workers/{session}/claim",       Role::worker, routes::claim},
     Route{"GET",    "attempts/{id}/blobs/{sha256}",  Role::worker, routes::get_input},
-    Route{"PUT",    "attempts/{id}/blobs/{sha256}",  Role::worker, stored, blob_body, routes::receive_output},
+    Route{"PUT",    "attempts/{id}/blobs/{sha256}",  Role::worker, stored, max_blob_bytes, routes::receive_output},
     Route{"POST",   "attempts/{id}/log",             Role::worker, routes::append_log},
     Route{"POST",   "attempts/{id}/commit",          Role::worker, routes::pin_commit},
-    Route{"POST",   "attempts/{id}/result",          Role::worker, routes::report_result, large_body},
+    Route{"POST",   "attempts/{id}/result",          Role::worker, routes::report_result, result_body},
 };
 // clang-format on
 
@@ -101,6 +105,25 @@ bool permits(Role held, Role needed) {
   return held == needed || held == Role::admin || (held == Role::submit && needed == Role::read);
 }
 
+[[noreturn]] void refuse_token() {
+  throw net::HttpError(401, "the token is unknown, or has been revoked");
+}
+
+/// A body may take long to come and an answer long to go, and a revoked token must not outlast either.
+net::Response respond(const Route* route, const Call& call, routes::Body body) {
+  const auto require_token = [&tokens = call.store.tokens, id = call.token.id] {
+    if (tokens.is_revoked(id)) {
+      refuse_token();
+    }
+  };
+  require_token();
+  net::Response response = route->respond(call, body);
+  if (response.stream) {
+    response.stream = guarded(std::move(response.stream), require_token);
+  }
+  return response;
+}
+
 Token authorize(const net::Request& request, Role needed, Tokens& tokens) {
   const Strings words = split(net::value_of(request.headers, "authorization"), " ");
   if (words.size() != 2 || !equal_ignoring_case(words[0], "bearer")) {
@@ -108,7 +131,7 @@ Token authorize(const net::Request& request, Role needed, Tokens& tokens) {
   }
   const auto token = tokens.authenticate(words[1]);
   if (!token) {
-    throw net::HttpError(401, "the token is unknown, or has been revoked");
+    refuse_token();
   }
   if (!permits(token->role, needed)) {
     throw Refusal(
@@ -127,6 +150,8 @@ int status_of(Refusal::Kind kind) {
       return 404;
     case Refusal::Kind::conflict:
       return 409;
+    case Refusal::Kind::gone:
+      return 410;
     case Refusal::Kind::invalid:
       break;
   }
@@ -166,7 +191,8 @@ net::Intake Api::receive(const net::Request& request) {
                   std::move(arguments)};
   return {.max_body_bytes = route->max_body_bytes,
           .sink = route->open_sink != nullptr ? route->open_sink(call) : nullptr,
-          .respond = std::bind_front(route->respond, call)};
+          .respond = std::bind_front(respond, route, call),
+          .authenticated = true};
 }
 
 net::Response Api::explain(const std::exception& error) {

@@ -3,6 +3,25 @@
 
 namespace gpumatrix::server::routes {
 
+namespace {
+
+net::Response set_drained(const Call& call, bool drained) {
+  const std::string name = call.farm.set_drained(call.arguments.front(), drained);
+  Page<WorkerView> page{.items = view_workers(call.farm.scheduler())};
+  std::erase_if(page.items, [&](const WorkerView& worker) { return worker.name != name; });
+  return json_response(page);
+}
+
+}  // namespace
+
+net::Response drain_worker(const Call& call, Body /*body*/) {
+  return set_drained(call, true);
+}
+
+net::Response resume_worker(const Call& call, Body /*body*/) {
+  return set_drained(call, false);
+}
+
 net::Response list_workers(const Call& call, Body /*body*/) {
   return sorted_page_response(call, view_workers(call.farm.scheduler()), &WorkerView::id);
 }

@@ -16,6 +16,7 @@ net::Response list_revisions(const Call& call, Body body);
 
 // run_routes.cpp
 std::unique_ptr<net::BodySink> receive_source(const Call& call);
+std::unique_ptr<net::BodySink> check_source(const Call& call);
 net::Response has_source(const Call& call, Body body);
 net::Response list_runs(const Call& call, Body body);
 net::Response create_run(const Call& call, Body body);
@@ -27,11 +28,14 @@ net::Response get_events(const Call& call, Body body);
 net::Response get_job(const Call& call, Body body);
 net::Response get_log(const Call& call, Body body);
 net::Response get_audit(const Call& call, Body body);
+net::Response list_tests(const Call& call, Body body);
 net::Response list_artifacts(const Call& call, Body body);
 net::Response get_artifact(const Call& call, Body body);
 
 // fleet_routes.cpp
 net::Response list_workers(const Call& call, Body body);
+net::Response drain_worker(const Call& call, Body body);
+net::Response resume_worker(const Call& call, Body body);
 net::Response list_pools(const Call& call, Body body);
 
 // worker_routes.cpp

@@ -1,4 +1,5 @@
 #include "core/protocol/junit.hpp"
+#include "server/api/blob_bodies.hpp"
 #include "server/api/routes.hpp"
 #include "server/api/streams.hpp"
 #include "server/refusal.hpp"
@@ -14,7 +15,11 @@ JobRecord job_of(const Call& call) {
 }  // namespace
 
 std::unique_ptr<net::BodySink> receive_source(const Call& call) {
-  return blob_upload(call.store.blobs, call.digest());
+  return blob_upload(call.store.blobs, call.digest(), call.request);
+}
+
+std::unique_ptr<net::BodySink> check_source(const Call& call) {
+  return blob_check(call.store.blobs, call.digest());
 }
 
 net::Response has_source(const Call& call, Body /*body*/) {
@@ -32,6 +37,7 @@ net::Response create_run(const Call& call, Body body) {
       plan_submission(decode_json<RunRequest>(body, UnknownFields::refuse), call.store, call.config);
   submission.run.token = call.token.id;
   if (const std::string key = net::value_of(call.request.headers, "idempotency-key"); !key.empty()) {
+    require_label("the idempotency key", key);
     submission.run.idempotency_key = key;
   }
   return json_response(
@@ -95,6 +101,14 @@ net::Response get_audit(const Call& call, Body /*body*/) {
       found(call.store.attempts.audit(build.attempt.value_or(0)), formatted("audit for job {}", job.id)));
 }
 
+net::Response list_tests(const Call& call, Body /*body*/) {
+  std::vector<TestCase> cases = call.store.attempts.test_cases(job_of(call).attempt.value_or(0));
+  const std::int64_t skipped = std::min(call.number("cursor").value_or(0), std::ssize(cases));
+  cases.erase(cases.begin(), cases.begin() + skipped);
+  return page_response(call, std::move(cases),
+                       [&](const TestCase& /*last*/) { return skipped + call.limit(); });
+}
+
 net::Response list_artifacts(const Call& call, Body /*body*/) {
   return sorted_page_response(call, call.store.attempts.artifacts(job_of(call).attempt.value_or(0)),
                               &Artifact::path);
@@ -104,7 +118,7 @@ net::Response get_artifact(const Call& call, Body /*body*/) {
   const std::string& path = call.arguments.back();
   const Artifact artifact = found(call.store.attempts.find_artifact(job_of(call).attempt.value_or(0), path),
                                   formatted("artifact '{}' in job {}", path, call.id()));
-  net::Response response = net::file_response(call.store.blobs.path_of(artifact.sha256));
+  net::Response response = blob_download(call.store.blobs, artifact.sha256);
   response.headers["content-disposition"] = "attachment";
   return response;
 }

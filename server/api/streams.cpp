@@ -56,7 +56,7 @@ private:
   Store& store_;
   RunId run_;
   std::set<JobId> changed_;
-  std::optional<std::uint64_t> fleet_version_;
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> fleet_version_;
   Time last_snapshot_;
   Time last_sent_;
   Watch watch_;
@@ -139,18 +139,21 @@ private:
   Watch watch_;
 };
 
-class BlobUpload : public net::BodySink {
+class Guarded : public net::BodySource {
 public:
-  BlobUpload(const Blobs& blobs, Digest digest)
-      : blobs_(blobs), digest_(std::move(digest)), file_(blobs.incoming_folder()) {}
+  Guarded(std::unique_ptr<net::BodySource> source, std::function<void()> check)
+      : source_(std::move(source)), check_(std::move(check)) {
+    source_->set_on_wake([this] { wake(); });
+  }
 
-  void write(std::string_view bytes) override { file_.write(bytes); }
-  void finish() override { blobs_.add(file_, digest_); }
+  Piece next() override {
+    check_();
+    return source_->next();
+  }
 
 private:
-  const Blobs& blobs_;
-  Digest digest_;
-  IncomingFile file_;
+  std::unique_ptr<net::BodySource> source_;
+  std::function<void()> check_;
 };
 
 }  // namespace
@@ -167,8 +170,9 @@ std::unique_ptr<net::BodySource> claim_answer(Farm& farm, const WorkerId& worker
   return std::make_unique<ClaimAnswer>(farm, worker, claim);
 }
 
-std::unique_ptr<net::BodySink> blob_upload(const Blobs& blobs, const Digest& digest) {
-  return std::make_unique<BlobUpload>(blobs, digest);
+std::unique_ptr<net::BodySource> guarded(std::unique_ptr<net::BodySource> source,
+                                         std::function<void()> check) {
+  return std::make_unique<Guarded>(std::move(source), std::move(check));
 }
 
 }  // namespace gpumatrix::server

@@ -26,7 +26,8 @@ std::unique_ptr<net::BodySource> job_log(Farm& farm, Store& store, const LogRequ
 /// A worker's orders: as soon as there are any, or else none in time for it to renew its lease.
 std::unique_ptr<net::BodySource> claim_answer(Farm& farm, const WorkerId& worker, const Claim& claim);
 
-/// Takes an upload into the store.
-std::unique_ptr<net::BodySink> blob_upload(const Blobs& blobs, const Digest& digest);
+/// Calls `check` before each piece. It throws to break the stream off.
+std::unique_ptr<net::BodySource> guarded(std::unique_ptr<net::BodySource> source,
+                                         std::function<void()> check);
 
 }  // namespace gpumatrix::server

@@ -1,25 +1,26 @@
+#include "server/api/blob_bodies.hpp"
 #include "server/api/routes.hpp"
 #include "server/api/streams.hpp"
 #include "server/refusal.hpp"
+#include "server/worker_id.hpp"
 
 namespace gpumatrix::server::routes {
 namespace {
 
-/// A worker's id starts with its token's, so no token can act for another's workers.
-std::string owner_prefix(const Call& call) {
-  return formatted("{}.", call.token.id);
+WorkerProof proof_of(const Call& call) {
+  return {call.token.id, net::value_of(call.request.headers, worker_key_header)};
 }
 
 WorkerId worker_of(const Call& call) {
   if (!is_plain_name(call.arguments.front())) {
     throw InputError("a worker's session is up to 100 letters, digits, '.', '_' and '-'");
   }
-  return owner_prefix(call) + call.arguments.front();
+  return proof_of(call).id_of(call.arguments.front());
 }
 
 AttemptRecord own_attempt(const Call& call) {
   AttemptRecord attempt = found(call.store.attempts.find(call.id()), formatted("attempt {}", call.id()));
-  if (!attempt.worker.starts_with(owner_prefix(call))) {
+  if (!proof_of(call).owns(attempt.worker)) {
     throw Refusal(Refusal::Kind::forbidden, formatted("attempt {} is another worker's", call.id()));
   }
   return attempt;
@@ -33,7 +34,7 @@ net::Response join(const Call& call, Body body) {
 }
 
 net::Response leave(const Call& call, Body /*body*/) {
-  call.farm.leave(worker_of(call));
+  call.farm.leave(worker_of(call), "its worker was stopped");
   return no_content();
 }
 
@@ -48,16 +49,12 @@ net::Response get_input(const Call& call, Body /*body*/) {
   if (!call.store.attempts.has_input(call.id(), digest)) {
     throw Refusal(Refusal::Kind::forbidden, formatted("that is not an input of attempt {}", call.id()));
   }
-  // Not a 503, which would have the worker try for ever.
-  if (!call.store.blobs.size_of(digest)) {
-    throw std::runtime_error("the data folder has lost the file " + digest.text());
-  }
-  return net::file_response(call.store.blobs.path_of(digest));
+  return blob_download(call.store.blobs, digest);
 }
 
 std::unique_ptr<net::BodySink> receive_output(const Call& call) {
   require_live(own_attempt(call));
-  return blob_upload(call.store.blobs, call.digest());
+  return blob_upload(call.store.blobs, call.digest(), call.request);
 }
 
 net::Response append_log(const Call& call, Body body) {

@@ -1,1 +1,1 @@
-gpumatrix_library(server_scheduler SOURCES scheduler.cpp PUBLIC core_protocol)
+gpumatrix_library(server_scheduler SOURCES dispatch.cpp queue.cpp roster.cpp scheduler.cpp PUBLIC core_protocol)

@@ -13,6 +13,8 @@ using WorkerId = std::string;
 struct Lease {
   AttemptId attempt = 0;
   WorkerId worker;
+  /// The worker's name, which outlasts its restarts.
+  std::string machine;
   std::vector<Gpu> gpus;
 };
 
@@ -20,13 +22,18 @@ struct Lease {
 struct OpenJob {
   JobId id = 0;
   RunId run = 0;
+  std::string project;
+  int priority = 0;
+  /// If it fails, the rest of its run is not run.
+  bool fails_fast = false;
   Needs needs;
   std::optional<Duration> queue_timeout;
   /// Its build, while that has not ended.
   std::optional<JobId> waits_for;
   std::optional<Time> queued_at;
-  /// Attempts that our infrastructure has lost.
+  /// Attempts that our infrastructure has lost, and the machines that lost them.
   int setbacks = 0;
+  Strings lost_on;
   std::optional<Lease> lease;
 };
 
@@ -41,7 +48,6 @@ struct AttemptStarted {
   RunId run = 0;
   JobId job = 0;
   Lease lease;
-  std::string worker_name;
 };
 
 struct AttemptEnded {

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <list>
-#include <map>
-#include <set>
 #include <unordered_map>
 
-#include "server/scheduler/decisions.hpp"
+#include "server/scheduler/queue.hpp"
+#include "server/scheduler/roster.hpp"
 
 namespace gpumatrix::server {
 
@@ -27,34 +25,23 @@ struct Policy {
 /// calls, decisions go out as values, and time is whatever the clock says.
 class Scheduler {
 public:
-  struct Worker {
-    /// Empty from a restart of the server until the worker joins again.
-    std::optional<WorkerInfo> info;
-    Time last_seen;
-    std::map<AttemptId, JobId> attempts;
-    std::set<std::string> busy_gpus;
-    int builds = 0;
-    /// How many attempts its open claim still asks for.
-    int wanted = 0;
-  };
-
-  /// Ready jobs with the same needs, oldest first. Placing a job costs by the number of lanes, not of jobs.
-  struct Lane {
-    Needs needs;
-    std::set<JobId> jobs;
-  };
-
   Scheduler(Policy policy, Clock clock, AttemptId last_attempt);
 
   /// Builds must come before their cells.
   Decisions add_jobs(const std::vector<OpenJob>& jobs);
-  Decisions cancel_run(RunId run);
+  Decisions cancel_run(RunId run, const Status& why);
 
   void add_worker(const WorkerId& id, WorkerInfo info);
   Decisions remove_worker(const WorkerId& id, const Status& why);
+  /// What a worker says of itself.
+  Decisions set_condition(const WorkerId& id, bool leaving, const std::vector<Quarantine>& quarantined);
+  /// Workers of this name get no new job, whether they are here now or join later.
+  Decisions set_drained(const std::string& machine, bool drained);
   /// Renews a worker's lease, and offers it up to `wanted` attempts, now or until close_claim.
   Decisions open_claim(const WorkerId& id, int wanted);
-  void close_claim(const WorkerId& id);
+  void close_claim(const WorkerId& id) { claims_.erase(id); }
+  /// For when the silence was the server's own.
+  void renew_all();
 
   /// A worker's result. Nothing follows from one for an attempt that is not live.
   Decisions finish_attempt(const WorkerId& id, AttemptId attempt, const Status& status);
@@ -65,17 +52,19 @@ public:
   [[nodiscard]] const OpenJob* find_job(JobId id) const;
   /// The status of a queued job, with why it waits.
   [[nodiscard]] Status why_waiting(const OpenJob& job) const;
-  [[nodiscard]] const Worker* find_worker(const WorkerId& id) const;
-  [[nodiscard]] const std::map<WorkerId, Worker>& workers() const { return workers_; }
-  [[nodiscard]] const std::list<Lane>& lanes() const { return lanes_; }
+  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] const Queue& queue() const { return queue_; }
 
 private:
   struct Job : OpenJob {
     std::vector<JobId> cells;
-    std::optional<std::list<Lane>::iterator> lane;
+    std::optional<Queue::Place> place;
     std::optional<Time> deadline;
+    /// The worker that keeps its GPUs free for this job as they come free.
+    std::optional<WorkerId> saver;
   };
 
+  // A job's life, in scheduler.cpp.
   void admit(const OpenJob& open, Decisions& out);
   void make_ready(Job& job, Decisions& out);
   void enqueue(Job& job, Time since, Time not_before);
@@ -83,28 +72,33 @@ private:
   void hold(Job& job, const Lease& lease);
   void release(Job& job, const Status& status, Decisions& out);
   void settle(Job& job, const Status& status, Decisions& out);
+  void time_out(Job& job, Decisions& out);
   void end(Job& job, const Status& status, Decisions& out);
+  void end_run(RunId run, const Status& status, Decisions& out);
+  void end_as_hopeless(Job& job, Decisions& out);
   void drop_worker(const WorkerId& id, const Status& why, Decisions& out);
-  void dispatch(std::vector<WorkerId> candidates, Decisions& out);
+
+  // Handing jobs out, in dispatch.cpp.
   void dispatch_to_all(Decisions& out);
+  void dispatch(std::vector<WorkerId> workers, Decisions& out);
   bool give_one_job(const WorkerId& id, Decisions& out);
-  void renew(const WorkerId& id);
-  /// What the worker that comes closest still lacks.
-  [[nodiscard]] Lack nearest_lack(const Needs& needs) const;
+  [[nodiscard]] std::vector<Turn> turns_at(const WorkerId& id, const WorkerInfo& info) const;
+  void stop_saving(const WorkerId& id);
 
   Policy policy_;
   Clock clock_;
   AttemptId last_attempt_;
+  Roster roster_;
+  Queue queue_;
   std::unordered_map<JobId, Job> jobs_;
   std::map<RunId, std::set<JobId>> runs_;
-  std::list<Lane> lanes_;
   std::set<std::pair<Time, JobId>> deadlines_;
-  std::map<WorkerId, Worker> workers_;
-  std::set<std::pair<Time, WorkerId>> workers_by_last_seen_;
-  /// Workers with an open claim that still asks for work.
-  std::set<WorkerId> claiming_;
-  /// Answers of nearest_lack, which hold until the fleet changes.
-  mutable std::vector<std::pair<Needs, Lack>> known_lacks_;
+  /// How many attempts each open claim still asks for.
+  std::map<WorkerId, int> claims_;
+  /// The other side of Job::saver.
+  std::map<WorkerId, JobId> savings_;
+  /// Workers whose saved GPUs have come free, and that have not been offered a job since.
+  std::vector<WorkerId> done_saving_;
 };
 
 }  // namespace gpumatrix::server

@@ -1,4 +1,5 @@
 gpumatrix_library(server_store
-  SOURCES attempts.cpp blobs.cpp database.cpp matrices.cpp runs.cpp schema.cpp store.cpp tokens.cpp
+  SOURCES
+    attempts.cpp backup.cpp blobs.cpp database.cpp history.cpp matrices.cpp runs.cpp schema.cpp store.cpp tokens.cpp
   PUBLIC server_scheduler
-  PRIVATE dep::sqlite)
+  PRIVATE core_log dep::sqlite)

@@ -54,7 +54,7 @@ void Attempts::record(const AttemptStarted& decision, Time now) {
   const Lease& lease = decision.lease;
   database_.insert(
       "INSERT INTO attempts (id, job_id, worker_id, worker_name, gpus, started_at) VALUES (?, ?, ?, ?, ?, ?)",
-      lease.attempt, decision.job, lease.worker, decision.worker_name, encode_json(lease.gpus), now);
+      lease.attempt, decision.job, lease.worker, lease.machine, encode_json(lease.gpus), now);
 }
 
 void Attempts::record(const AttemptEnded& decision, Time now) {
@@ -68,6 +68,10 @@ void Attempts::record_result(AttemptId id, const AttemptResult& result) {
   if (result.audit) {
     database_.insert("INSERT INTO audits (attempt_id, report) VALUES (?, ?)", id, encode_json(*result.audit));
   }
+  if (!result.cases.empty()) {
+    database_.insert("INSERT INTO test_reports (attempt_id, cases) VALUES (?, ?)", id,
+                     encode_json(result.cases));
+  }
   for (const Artifact& artifact : result.artifacts) {
     database_.insert(
         "INSERT INTO artifacts (attempt_id, path, sha256, size, executable) VALUES (?, ?, ?, ?, ?)", id,
@@ -79,6 +83,13 @@ std::optional<AuditReport> Attempts::audit(AttemptId id) {
   return database_.query("SELECT report FROM audits WHERE attempt_id = ?", id).first([](Query& row) {
     return decode_json<AuditReport>(row.text());
   });
+}
+
+std::vector<TestCase> Attempts::test_cases(AttemptId id) {
+  return decode_json<std::vector<TestCase>>(
+      database_.query("SELECT cases FROM test_reports WHERE attempt_id = ?", id)
+          .first(&Query::text)
+          .value_or("[]"));
 }
 
 std::vector<Artifact> Attempts::artifacts(AttemptId id) {

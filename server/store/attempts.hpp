@@ -30,6 +30,7 @@ public:
   void record_result(AttemptId id, const AttemptResult& result);
 
   std::optional<AuditReport> audit(AttemptId id);
+  std::vector<TestCase> test_cases(AttemptId id);
 
   /// By path.
   std::vector<Artifact> artifacts(AttemptId id);

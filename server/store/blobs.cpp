@@ -1,14 +1,24 @@
 #include "server/store/blobs.hpp"
 
+#include <numeric>
+
+#include "core/log/log.hpp"
+
 namespace gpumatrix::server {
+namespace {
+
+/// What uploads leave free: this much, or a twentieth of a small disk.
+constexpr std::uintmax_t max_reserve_bytes = 256'000'000;
+
+}  // namespace
+
+fs::path blob_path(const fs::path& folder, const Digest& digest) {
+  return folder / digest.text().substr(0, 2) / digest.text();
+}
 
 Blobs::Blobs(fs::path folder) : folder_(std::move(folder)) {
   remove_tree(incoming_folder());
   fs::create_directories(incoming_folder());
-}
-
-fs::path Blobs::path_of(const Digest& digest) const {
-  return folder_ / digest.text().substr(0, 2) / digest.text();
 }
 
 std::optional<std::int64_t> Blobs::size_of(const Digest& digest) const {
@@ -17,14 +27,78 @@ std::optional<std::int64_t> Blobs::size_of(const Digest& digest) const {
   return error ? std::nullopt : std::optional(static_cast<std::int64_t>(size));
 }
 
-void Blobs::add(IncomingFile& file, const Digest& digest) const {
+void Blobs::require_room(std::int64_t bytes) const {
+  const fs::space_info space = fs::space(folder_);
+  // Some file systems tell no size.
+  if (space.capacity > 0 && space.available < std::min(max_reserve_bytes, space.capacity / 20) +
+                                                  static_cast<std::uintmax_t>(bytes)) {
+    throw std::system_error(std::make_error_code(std::errc::no_space_on_device),
+                            "the disk of the data folder is too full for this upload");
+  }
+}
+
+void Blobs::add(IncomingFile& file, const Digest& digest) {
   const fs::path path = path_of(digest);
   if (fs::create_directory(path.parent_path())) {
     File::open(folder_).sync();
   }
+  const std::int64_t before = size_of(digest).value_or(0);
   file.sync();
   file.commit(digest, path);
+
   File::open(path.parent_path()).sync();
+  bytes_beside(digest) += size_of(digest).value_or(0) - before;
+}
+
+void Blobs::reuse(const Digest& digest) {
+  std::error_code absent;
+  fs::last_write_time(path_of(digest), fs::file_time_type::clock::now(), absent);
+  if (!absent && Digest::of_file(path_of(digest)) != digest) {
+    set_aside(digest);
+  }
+}
+
+void Blobs::set_aside(const Digest& digest) {
+  const std::int64_t size = size_of(digest).value_or(0);
+  const fs::path place = folder_ / "damaged" / digest.text();
+  std::error_code error;
+  fs::create_directory(place.parent_path(), error);
+  fs::rename(path_of(digest), place, error);
+  bytes_beside(digest) -= error ? 0 : size;
+  log::error("{} does not have the hash of its name{}; check the disk", path_of(digest).string(),
+             error ? "" : ", and is now in " + place.parent_path().string());
+}
+
+void Blobs::remove_if_older(const Digest& digest, Time time) {
+  std::error_code absent;
+  const auto added = fs::last_write_time(path_of(digest), absent);
+  if (!absent && std::chrono::floor<Duration>(std::chrono::file_clock::to_sys(added)) <= time) {
+    bytes_beside(digest) -= size_of(digest).value_or(0);
+    fs::remove(path_of(digest));
+  }
+}
+
+std::vector<Digest> Blobs::survey(std::size_t shelf) {
+  std::vector<Digest> digests;
+  std::int64_t bytes = 0;
+  std::error_code absent;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(folder_ / formatted("{:02x}", shelf), absent)) {
+    if (const auto digest = Digest::parse(entry.path().filename().string())) {
+      digests.push_back(*digest);
+      bytes += size_of(*digest).value_or(0);
+    }
+  }
+  bytes_.at(shelf) = bytes;
+  return digests;
+}
+
+std::int64_t Blobs::total_bytes() const {
+  return std::accumulate(bytes_.begin(), bytes_.end(), std::int64_t{0});
+}
+
+std::atomic<std::int64_t>& Blobs::bytes_beside(const Digest& digest) {
+  return bytes_.at(std::stoul(digest.text().substr(0, 2), nullptr, 16));
 }
 
 }  // namespace gpumatrix::server

@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <system_error>
+
 #include "core/text/format.hpp"
 #include "server/store/schema.hpp"
 
@@ -13,7 +15,11 @@ constexpr int busy_timeout_ms = 10'000;
 
 [[noreturn]] void throw_error(sqlite3* connection) {
   const char* file = sqlite3_db_filename(connection, "main");
-  throw DatabaseError(formatted("{}: {}", file == nullptr ? "database" : file, sqlite3_errmsg(connection)));
+  const std::string cause = sqlite3_errcode(connection) == SQLITE_IOERR
+                                ? ": " + std::generic_category().message(sqlite3_system_errno(connection))
+                                : "";
+  throw DatabaseError(
+      formatted("{}: {}{}", file == nullptr ? "database" : file, sqlite3_errmsg(connection), cause));
 }
 
 /// SQLite would take the null pointer of an empty view for NULL.
@@ -72,7 +78,7 @@ void Query::check(int status) const {
   }
 }
 
-Database::Database(const fs::path& path) : connection_(nullptr, sqlite3_close_v2) {
+Database::Database(const fs::path& path, Schema schema) : connection_(nullptr, sqlite3_close_v2) {
   sqlite3* opened = nullptr;
   const int status =
       sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
@@ -81,8 +87,16 @@ Database::Database(const fs::path& path) : connection_(nullptr, sqlite3_close_v2
     throw DatabaseError(formatted("cannot open {}: {}", path.string(), sqlite3_errstr(status)));
   }
   sqlite3_busy_timeout(opened, busy_timeout_ms);
-  run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
-  migrate(*this);
+  if (schema == Schema::current) {
+    // Only a new file takes this. With it, deleting runs gives their space back.
+    if (query("PRAGMA page_count").first(&Query::integer) == 0) {
+      run_script("PRAGMA auto_vacuum = INCREMENTAL");
+    }
+    run_script(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; "
+        "PRAGMA journal_size_limit = 8000000");
+    migrate(*this);
+  }
 }
 
 void Database::run_script(const std::string& sql) {

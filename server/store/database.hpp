@@ -93,10 +93,16 @@ private:
   int column_ = 0;
 };
 
-/// A connection to the server's SQLite file, in WAL mode and at the current schema. For one thread at a time.
+/// A connection to the server's SQLite file, in WAL mode. For one thread at a time.
 class Database {
 public:
-  explicit Database(const fs::path& path);
+  enum class Schema : std::uint8_t {
+    current,
+    /// For a look at a file whose server may be of another release.
+    as_found,
+  };
+
+  explicit Database(const fs::path& path, Schema schema = Schema::current);
 
   /// `sql` is kept prepared. It must not be queried again while an earlier Query of it lives.
   template <class... Values>

@@ -9,7 +9,7 @@ namespace {
 std::string select_runs(std::string_view condition) {
   return formatted(
       R"(SELECT id, project, verdict, narrowed, tiers, source_sha256, git_url, git_ref, git_commit,
-                             matrix_name, matrix_revision, created_at, finished_at
+                             matrix_name, matrix_revision, created_at, finished_at, branch, priority, fail_fast
                       FROM runs WHERE {})",
       condition);
 }
@@ -27,7 +27,10 @@ RunSummary read_run(Query& row) {
           .matrix_name = row.text(),
           .matrix_revision = row.maybe(&Query::small_integer),
           .created_at = row.time(),
-          .finished_at = row.maybe(&Query::time)};
+          .finished_at = row.maybe(&Query::time),
+          .branch = row.text(),
+          .priority = row.small_integer(),
+          .fail_fast = row.integer() != 0};
 }
 
 std::string select_jobs(std::string_view condition) {
@@ -56,12 +59,13 @@ RunId Runs::add(const NewRun& run, Time now) {
   const Source& source = summary.source;
   const RunId id = database_.insert(
       R"(INSERT INTO runs (project, narrowed, tiers, source_sha256, git_url, git_ref, git_commit, matrix_name,
-                           matrix_revision, created_at, token_id, idempotency_key, matrix_text)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+                           matrix_revision, created_at, token_id, idempotency_key, matrix_text, branch, priority,
+                           fail_fast)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
       summary.project, encode_json(summary.narrowed), encode_json(summary.tiers),
       source.sha256 ? std::optional(source.sha256->text()) : std::nullopt, source.git, source.ref,
       source.commit, summary.matrix_name, summary.matrix_revision, now, run.token, run.idempotency_key,
-      run.matrix_text);
+      run.matrix_text, summary.branch, summary.priority, summary.fail_fast ? 1 : 0);
   JobId build = 0;
   for (const JobSpec& spec : run.jobs) {
     const bool is_cell = spec.kind == JobKind::cell;
@@ -72,10 +76,31 @@ RunId Runs::add(const NewRun& run, Time now) {
   return id;
 }
 
-std::optional<RunId> Runs::find_by_key(TokenId token, const std::string& idempotency_key) {
+std::optional<RunId> Runs::find_by_key(const NewRun& run) {
   return database_
-      .query("SELECT id FROM runs WHERE token_id = ? AND idempotency_key = ?", token, idempotency_key)
+      .query("SELECT id FROM runs WHERE token_id = ? AND idempotency_key = ?", run.token, run.idempotency_key)
       .first(&Query::integer);
+}
+
+bool Runs::is_same(RunId id, const NewRun& run) {
+  const RunSummary& summary = run.summary;
+  const Source& source = summary.source;
+  return database_
+      .query(R"(SELECT 1 FROM runs
+                WHERE id = ?1 AND matrix_text = ?2 AND narrowed = ?3 AND tiers = ?4
+                  AND coalesce(source_sha256, '') = ?5 AND git_url = ?6 AND git_ref = ?7 AND ?8 IN ('', git_commit))",
+             id, run.matrix_text, encode_json(summary.narrowed), encode_json(summary.tiers),
+             source.sha256 ? source.sha256->text() : "", source.git, source.ref, source.commit)
+      .next();
+}
+
+std::vector<RunId> Runs::superseded_by(RunId id) {
+  return database_
+      .query(R"(SELECT old.id FROM runs AS new
+                CROSS JOIN runs AS old INDEXED BY unfinished_runs USING (project, branch, matrix_name, narrowed, tiers)
+                WHERE new.id = ? AND new.branch != '' AND old.id < new.id AND old.verdict IS NULL ORDER BY old.id)",
+             id)
+      .all(&Query::integer);
 }
 
 std::optional<RunSummary> Runs::find(RunId id) {

@@ -15,6 +15,7 @@ struct NewRun {
   std::vector<JobSpec> jobs;
   TokenId token = 0;
   std::optional<std::string> idempotency_key;
+  bool supersede = false;
 };
 
 struct JobRecord {
@@ -36,7 +37,12 @@ public:
   explicit Runs(Database& database) : database_(database) {}
 
   RunId add(const NewRun& run, Time now);
-  std::optional<RunId> find_by_key(TokenId token, const std::string& idempotency_key);
+  /// The run that was made with the same token and idempotency key.
+  std::optional<RunId> find_by_key(const NewRun& run);
+  /// Whether a stored run has the same matrix, source and selection.
+  bool is_same(RunId id, const NewRun& run);
+  /// The unfinished runs before `id` with its project, branch, matrix name and selection.
+  std::vector<RunId> superseded_by(RunId id);
   std::optional<RunSummary> find(RunId id);
   /// Newest first. An empty `project` means all.
   std::vector<RunSummary> list(const std::string& project, RunId before, std::int64_t limit);

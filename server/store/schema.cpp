@@ -100,6 +100,24 @@ CREATE TABLE artifacts (
   PRIMARY KEY (attempt_id, path)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX artifacts_by_hash ON artifacts (sha256, attempt_id);
+)sql",
+                           R"sql(
+ALTER TABLE runs ADD COLUMN branch TEXT NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN priority INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN fail_fast INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX runs_by_branch ON runs (project, branch, id);
+CREATE INDEX runs_by_source ON runs (source_sha256);
+CREATE INDEX runs_by_end ON runs (finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX jobs_by_build ON jobs (build_id);
+
+CREATE TABLE test_reports (
+  attempt_id INTEGER PRIMARY KEY REFERENCES attempts,
+  cases      TEXT NOT NULL        -- JSON
+) STRICT;
+
+CREATE TABLE drained_workers (
+  name TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
 )sql"};
 
 std::size_t count(Database& database, std::string_view sql) {

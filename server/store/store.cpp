@@ -1,5 +1,7 @@
 #include "server/store/store.hpp"
 
+#include <sys/stat.h>
+
 #include "core/text/format.hpp"
 
 namespace gpumatrix::server {
@@ -21,13 +23,38 @@ void make_data_folder(const fs::path& folder) {
   if (fs::create_directories(folder)) {
     fs::permissions(folder, fs::perms::owner_all);
   }
+  // A folder that was there before may be open to others. SQLite gives its other files the mode of this one.
+  if (!fs::exists(database_path(folder))) {
+    ::mknod(database_path(folder).c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
+  }
+  if (fs::create_directory(blobs_path(folder))) {
+    fs::permissions(blobs_path(folder), fs::perms::owner_all);
+  }
 }
 
 fs::path database_path(const fs::path& folder) {
   return folder / "gpumatrix.db";
 }
 
+fs::path blobs_path(const fs::path& folder) {
+  return folder / "blobs";
+}
+
+std::optional<File> try_lock_blobs(const fs::path& folder) {
+  File lock = File::open(blobs_path(folder));
+  return lock.try_lock() ? std::optional(std::move(lock)) : std::nullopt;
+}
+
+void require_data_folder(const fs::path& folder) {
+  if (!fs::exists(database_path(folder))) {
+    throw InputError(formatted("{} is not a server's data folder", folder.string()));
+  }
+}
+
 Store::Store(const fs::path& folder)
-    : lock(lock_data_folder(folder)), database(database_path(folder)), blobs(folder / "blobs") {}
+    : lock(lock_data_folder(folder)),
+      path(fs::canonical(folder)),
+      database(database_path(folder)),
+      blobs(blobs_path(folder)) {}
 
 }  // namespace gpumatrix::server

@@ -44,4 +44,12 @@ bool Tokens::revoke(TokenId id, Time now) {
          0;
 }
 
+bool Tokens::is_revoked(TokenId id) {
+  return database_.query("SELECT 1 FROM tokens WHERE id = ? AND revoked_at IS NOT NULL", id).next();
+}
+
+std::int64_t Tokens::outside_version() {
+  return database_.query("PRAGMA data_version").first(&Query::integer).value_or(0);
+}
+
 }  // namespace gpumatrix::server

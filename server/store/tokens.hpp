@@ -31,6 +31,9 @@ public:
   std::vector<Token> list();
   /// False if there is no such token.
   bool revoke(TokenId id, Time now);
+  bool is_revoked(TokenId id);
+  /// Changes when another process has written to the database, as `gpumatrix token` does.
+  std::int64_t outside_version();
 
 private:
   Database& database_;

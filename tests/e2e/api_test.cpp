@@ -3,6 +3,9 @@
 #include <arpa/inet.h>
 #include <sys/socket.h>
 
+#include <future>
+#include <regex>
+
 #include "core/files/tar.hpp"
 #include "core/text/format.hpp"
 #include "tests/support/farm.hpp"
@@ -20,8 +23,6 @@ protected:
     EXPECT_EQ(call("PUT", "sources/" + source, shared.read("source")).status, 204);
   }
 
-  [[nodiscard]] Json get(const std::string& target) const { return Json::parse(call("GET", target).body); }
-
   [[nodiscard]] net::Answer post_run(const std::string& text = matrix) const {
     return call("POST", "runs", Json{{"matrix", text}, {"source", {{"sha256", source}}}}.dump());
   }
@@ -34,9 +35,9 @@ protected:
     return Json::parse(call("POST", "workers/w/claim", R"({"accept": 1})", worker_token).body);
   }
 
-  /// Sends bytes to our server, and returns all that it answers before it closes the connection.
-  [[nodiscard]] std::string exchange(const std::string& bytes) const {
-    const Descriptor connection(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  /// A connection to our server, with these bytes sent.
+  [[nodiscard]] Descriptor connect(const std::string& bytes) const {
+    Descriptor connection(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const sockaddr_in server_address{.sin_family = AF_INET,
                                      .sin_port = htons(net::parse_address(address).port),
                                      .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -44,6 +45,12 @@ protected:
                         sizeof server_address),
               0);
     EXPECT_EQ(::send(connection.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL), std::ssize(bytes));
+    return connection;
+  }
+
+  /// All that the server answers before it closes the connection.
+  [[nodiscard]] std::string exchange(const std::string& bytes) const {
+    const Descriptor connection = connect(bytes);
     std::string answer(chunk_bytes, '\0');
     answer.resize(static_cast<std::size_t>(
         std::max<ssize_t>(0, ::recv(connection.get(), answer.data(), answer.size(), MSG_WAITALL))));
@@ -53,17 +60,28 @@ protected:
   std::string source;
 };
 
-TEST_F(ApiTest, EachRoleReachesOnlyItsRoutes) {
-  const auto statuses = [&](const std::string& token) {
-    return formatted("{} {} {}", call("GET", "runs", "", token).status,
-                     call("PUT", "matrices/m", matrix, token).status,
-                     call("PUT", "workers/w", "{}", token).status);
-  };
-  EXPECT_EQ(statuses(admin_token), "200 200 204");
-  EXPECT_EQ(statuses(make_token("submit")), "200 200 403");
-  EXPECT_EQ(statuses(make_token("read")), "200 403 403");
-  EXPECT_EQ(statuses(worker_token), "403 403 204");
-  EXPECT_EQ(statuses("unknown"), "401 401 401");
+TEST_F(ApiTest, EveryRouteChecksItsRole) {
+  // From the source, so that a new route cannot be forgotten here.
+  const std::string table = read_file(source_path("server/api/api.cpp"), chunk_bytes);
+  const std::regex row(R"re(Route\{"(\w+)", +"([^"]+)", +Role::(\w+))re");
+  const std::map<std::string, std::string> tokens{{"admin", admin_token},
+                                                  {"submit", make_token("submit")},
+                                                  {"read", make_token("read")},
+                                                  {"worker", worker_token}};
+
+  int routes = 0;
+  for (std::sregex_iterator at(table.begin(), table.end(), row), end; at != end; ++at, ++routes) {
+    const std::string method = at->str(1);
+    const std::string target = std::regex_replace(at->str(2), std::regex(R"(\{[^}]*\})"), "9");
+    const std::string needed = at->str(3);
+    EXPECT_TRUE(method == "GET" || needed != "read") << target;
+    EXPECT_EQ(call(method, target, "", "unknown").status, 401) << target;
+    for (const auto& [role, token] : tokens) {
+      const bool may = role == needed || role == "admin" || (role == "submit" && needed == "read");
+      EXPECT_EQ(call(method, target, "", token).status != 403, may) << role << " " << method << " " << target;
+    }
+  }
+  EXPECT_GE(routes, 31);
   EXPECT_EQ(call("GET", "/healthz", "", "").body, "ok\n");
 }
 
@@ -177,6 +195,80 @@ TEST_F(ApiTest, EventsRunFromASnapshotToTheVerdict) {
   EXPECT_EQ(lines.front(), "event: snapshot");
   EXPECT_EQ(Json::parse(lines.back().substr(std::strlen("data:"))).at("verdict"), "cancelled");
   EXPECT_THAT(call("GET", "runs/1/junit.xml").body, HasSubstr(R"(errors="1")"));
+}
+
+TEST_F(ApiTest, WorkersThatShareATokenAreKeptApartByTheirKeys) {
+  write_matrix(held_build);
+  start_worker();
+  ASSERT_EQ(client({"submit"}).code, 0);
+  ASSERT_TRUE(appears("started"));
+  EXPECT_EQ(call("POST", "attempts/1/result", R"({"state": "passed", "exit_code": 0})", worker_token).status,
+            403);
+  const std::string id = get("workers").at("items").at(0).at("id");
+  EXPECT_EQ(call("DELETE", "workers/" + split(id, ".~").at(1), "", worker_token).status, 204);
+  EXPECT_EQ(get("jobs/1").at("state"), "running");
+}
+
+TEST_F(ApiTest, RevokingATokenCutsItsOpenStreamsAndItsWorkers) {
+  write_matrix(held_build);
+  Background& worker = start_worker();
+  ASSERT_EQ(client({"submit"}).code, 0);
+  const std::string reader = make_token("read");
+  Background following({"logs", "-f", "1", "--server", address}, {}, {{"GPUMATRIX_TOKEN", reader}});
+  ASSERT_TRUE(following.says("before"));
+  for (const std::string& token : {reader, worker_token}) {
+    ASSERT_EQ(gpumatrix({"token", "revoke", token, "--data", data.path()}).code, 0);
+  }
+  EXPECT_EQ(worker.wait(), 2);
+  EXPECT_EQ(following.wait(), 2);
+  EXPECT_EQ(processes_with(shared / "go"), 0U);
+  EXPECT_EQ(get("jobs/1").at("attempts").at(0).at("detail"), "its worker's token was revoked");
+}
+
+TEST_F(ApiTest, NamesStayText) {
+  const std::string hostile = "x'); DROP TABLE runs; -- $(touch y) <b>";
+  Json request{{"matrix", matrix}, {"source", {{"sha256", source}}}, {"branch", hostile}};
+  ASSERT_EQ(call("POST", "runs", request.dump()).status, 201);
+  EXPECT_EQ(get("runs/1").at("branch"), hostile);
+  EXPECT_TRUE(get("runs?project=" + net::encode_segment("' OR ''='")).at("items").empty());
+  request["branch"] = "a\r\nset-cookie: b";
+  EXPECT_EQ(call("POST", "runs", request.dump()).status, 400);
+  EXPECT_EQ(client({"submit", source_path("examples/blur"), "--idempotency-key", "a\r\nb: c"}).code, 2);
+}
+
+TEST_F(ApiTest, ASlowClientIsToldAndCutOff) {
+  EXPECT_THAT(exchange("GET /healthz HTTP/1.1\r\nhost: "),
+              AllOf(HasSubstr("408 Request Timeout"), HasSubstr("too slowly")));
+}
+
+TEST_F(ApiTest, IdleConnectionsLockNobodyOutAndBusyOnesHaveALimit) {
+  start_server({"--max-connections", "2"});
+  ASSERT_EQ(post_run().status, 201);
+  std::vector<Descriptor> held;
+  held.reserve(202);
+  while (held.size() < 200) {
+    held.push_back(connect("GET /"));
+  }
+  EXPECT_EQ(call("GET", "runs").status, 200);
+  while (held.size() < 202) {
+    held.push_back(connect(
+        formatted("GET /api/v1/runs/1/events HTTP/1.1\r\nauthorization: Bearer {}\r\n\r\n", admin_token)));
+    char first = 0;
+    ASSERT_EQ(::recv(held.back().get(), &first, 1, 0), 1);
+  }
+  EXPECT_THAT(call("GET", "runs").body, HasSubstr("at its limit of 2 connections"));
+  held.clear();
+  EXPECT_TRUE(eventually([&] { return call("GET", "runs").status == 200; }));
+}
+
+TEST_F(ApiTest, ARunOfTenThousandJobsIsTaken) {
+  Strings hundred;
+  while (hundred.size() < 100) {
+    hundred.push_back(std::to_string(hundred.size()));
+  }
+  const net::Answer answer =
+      post_run(formatted("{0}\nvars: {{a: [{1}], b: [{1}]}}", matrix, join(hundred, ", ")));
+  EXPECT_EQ(Json::parse(answer.body).at("jobs").size(), 10'000U);
 }
 
 }  // namespace

@@ -9,17 +9,6 @@
 namespace gpumatrix::test {
 namespace {
 
-/// A build that tells the test that it has started, and ends when the test lets it.
-const char* const held_build = R"(
-build:
-  run: |
-    echo before
-    echo $$ >$SHARED/new; mv $SHARED/new $SHARED/pid
-    until test -e $SHARED/go; do sleep 0.05; done
-    echo after)";
-
-const char* const one_cell = "pools: [hopper]\nbuild: {run: 'true'}\ntest: {run: 'true'}";
-
 TEST_F(FarmTest, WhatOneWorkerCompilesAnotherTests) {
   project.write("hello.cu",
                 "#include <cstdio>\n__global__ void k() {}\nint main() { std::puts(\"hello\"); }\n");
@@ -106,9 +95,9 @@ TEST_F(FarmTest, CancellingKillsTheJobAndTheWorkerGoesOn) {
   write_matrix(held_build);
   start_worker({"--slots", "1"});
   ASSERT_EQ(client({"submit"}).code, 0);
-  ASSERT_TRUE(eventually([&] { return fs::exists(shared / "pid"); }));
+  ASSERT_TRUE(appears("started"));
   EXPECT_EQ(client({"cancel", "1"}).out, "run 1 has ended: cancelled\n");
-  EXPECT_TRUE(eventually([&] { return !still_runs(shared / "pid"); }));
+  EXPECT_TRUE(eventually([&] { return processes_with(shared / "go") == 0; }));
   EXPECT_EQ(client({"status", "1"}).code, 3);
   shared.write("go", "");
   EXPECT_EQ(client({"retry", "1", "--wait"}).code, 0);
@@ -119,9 +108,8 @@ TEST_F(FarmTest, ALostWorkersJobGoesToAnother) {
   write_matrix(held_build);
   Background& doomed = start_worker();
   ASSERT_EQ(client({"submit"}).code, 0);
-  ASSERT_TRUE(eventually([&] { return fs::exists(shared / "pid"); }));
-  doomed.signal(SIGKILL);
-  doomed.wait();
+  ASSERT_TRUE(appears("started"));
+  doomed.kill();
   shared.write("go", "");
   start_worker();
   EXPECT_EQ(client({"status", "1", "--wait"}).code, 0);
@@ -132,7 +120,7 @@ TEST_F(FarmTest, SigtermLetsAWorkerFinishItsJob) {
   write_matrix(std::string(held_build) + "\nvars: {n: [1, 2]}");
   Background& worker = start_worker({"--slots", "1"});
   ASSERT_EQ(client({"submit"}).code, 0);
-  ASSERT_TRUE(eventually([&] { return fs::exists(shared / "pid"); }));
+  ASSERT_TRUE(appears("started"));
   worker.signal(SIGTERM);
   ASSERT_TRUE(worker.says("finishing the running jobs"));
   shared.write("go", "");
@@ -196,7 +184,7 @@ TEST_F(FarmTest, AStoredMatrixCanUseTheServersNamedPools) {
   EXPECT_THAT(job_states(run), ElementsAre("build passed", "big passed"));
   EXPECT_EQ(run.at("matrix_revision"), 1);
   EXPECT_EQ(Json::parse(call("GET", "pools").body).at("items").at(0),
-            Json::parse(R"({"name": "big", "gpus": 1, "busy_gpus": 0, "queued": 0})"));
+            Json::parse(R"({"name": "big", "gpus": 1, "busy_gpus": 0, "quarantined_gpus": 0, "queued": 0})"));
 }
 
 TEST_F(FarmTest, ClientsSayWhatIsWrongByTheirExitCode) {

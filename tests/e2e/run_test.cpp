@@ -139,14 +139,14 @@ TEST_F(RunTest, AnArtifactThatTheBuildDidNotWriteIsPointedOut) {
 }
 
 TEST_F(RunTest, CtrlCCancelsTheRunAndKillsItsJobs) {
-  write_matrix(formatted("build:\n  run: sleep 600 & echo $! >{0}.new; mv {0}.new {0}; wait",
-                         (project / "pid").string()));
+  const std::string started = project / "started";
+  write_matrix(formatted("build:\n  run: touch {0}; tail -f {0} & wait", started));
   Background running(Strings{"run"} + toolkit_flags(), project.path(), environment());
-  ASSERT_TRUE(eventually([&] { return fs::exists(project / "pid"); }));
+  ASSERT_TRUE(eventually([&] { return processes_with(started) > 0; }));
   running.signal(SIGINT);
   EXPECT_EQ(running.wait(), 3);
   EXPECT_THAT(running.output(), HasSubstr("run 1 of default: cancelled"));
-  EXPECT_TRUE(eventually([&] { return !still_runs(project / "pid"); }));
+  EXPECT_EQ(processes_with(started), 0U);
   EXPECT_TRUE(fs::is_empty(scratch.path()));
 }
 

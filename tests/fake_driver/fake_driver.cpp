@@ -1,12 +1,18 @@
 // Stands in for libcuda.so.1 and libnvidia-ml.so.1, so that tests can have GPUs to schedule. It runs no
-// kernel.
+// kernel, but gives the answer that the probe's would.
 //
 // FAKE_GPUS lists the cards as `MODEL/CAPABILITY/GIGABYTES;…`, and FAKE_DRIVER gives the driver's version.
-// Card N has a UUID whose bytes are all N + 1. CUDA_VISIBLE_DEVICES picks cards by index.
+// Card N has a UUID whose bytes are all N + 1. CUDA_VISIBLE_DEVICES picks cards by index or by UUID. While
+// the folder FAKE_FAULTS has a file `fault-N`, that card does what the file says: `hang`, `lie`, or an
+// error's number.
+
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -35,7 +41,7 @@ std::vector<Card> visible_cards() {
   for (Card card; std::getline(list, card.model, '/'); ++card.index) {
     (list >> card.capability).ignore() >> card.gigabytes;
     list.ignore();
-    if (visible == nullptr ||
+    if (visible == nullptr || std::string(visible).contains("GPU-0" + std::to_string(card.index + 1)) ||
         ("," + std::string(visible) + ",").contains("," + std::to_string(card.index) + ",")) {
       cards.push_back(card);
     }
@@ -46,6 +52,17 @@ std::vector<Card> visible_cards() {
 Card card_at(int device) {
   return visible_cards().at(static_cast<std::size_t>(device));
 }
+
+std::string fault() {
+  std::string word;
+  if (const char* folder = variable("FAKE_FAULTS")) {
+    std::ifstream(std::string(folder) + "/fault-" + std::to_string(card_at(0).index)) >> word;
+  }
+  return word;
+}
+
+std::uint32_t factor = 0;
+std::uint32_t seed = 0;
 
 int copy_text(const std::string& text, char* buffer, std::size_t size) {
   buffer[text.copy(buffer, size - 1)] = '\0';
@@ -88,6 +105,48 @@ int cuDeviceTotalMem_v2(std::size_t* bytes, int device) {
 
 int cuDeviceGetUuid(void* uuid, int device) {
   std::memset(uuid, card_at(device).index + 1, uuid_bytes);
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(void** /*context*/, int /*device*/) {
+  return 0;
+}
+
+int cuCtxSetCurrent(void* /*context*/) {
+  return 0;
+}
+
+int cuModuleLoadData(void** /*module*/, const char* /*image*/) {
+  return 0;
+}
+
+int cuModuleGetFunction(void** /*kernel*/, void* /*module*/, const char* /*name*/) {
+  return 0;
+}
+
+int cuMemAlloc_v2(std::uint64_t* /*address*/, std::size_t /*bytes*/) {
+  return 0;
+}
+
+int cuLaunchKernel(void* /*kernel*/, unsigned /*blocks_x*/, unsigned /*blocks_y*/, unsigned /*blocks_z*/,
+                   unsigned /*threads_x*/, unsigned /*threads_y*/, unsigned /*threads_z*/,
+                   unsigned /*shared_bytes*/, void* /*stream*/, void** parameters, void** /*extra*/) {
+  factor = *static_cast<std::uint32_t*>(parameters[1]);
+  seed = *static_cast<std::uint32_t*>(parameters[2]) + (fault() == "lie" ? 1 : 0);
+  return 0;
+}
+
+int cuCtxSynchronize() {
+  if (fault() == "hang") {
+    ::pause();
+  }
+  return static_cast<int>(std::strtol(fault().c_str(), nullptr, 10));
+}
+
+int cuMemcpyDtoH_v2(void* words, std::uint64_t /*address*/, std::size_t bytes) {
+  for (std::uint32_t i = 0; i < bytes / sizeof i; ++i) {
+    static_cast<std::uint32_t*>(words)[i] = i * factor + seed;
+  }
   return 0;
 }
 

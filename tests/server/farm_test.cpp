@@ -3,6 +3,7 @@
 #include "server/farm.hpp"
 
 #include "core/log/log.hpp"
+#include "server/upkeep.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace gpumatrix::test {
@@ -148,6 +149,73 @@ TEST_F(StoredFarmTest, TheDatabaseIsInWalModeAndKnowsItsSchema) {
   EXPECT_THAT(input_error_of([&] { const Store second(data.path()); }), HasSubstr("another server is using"));
   store->database.run_script("PRAGMA user_version = 99");
   EXPECT_THAT([&] { restart(); }, testing::ThrowsMessage<DatabaseError>(HasSubstr("has schema 99")));
+}
+
+TEST_F(StoredFarmTest, AKeyCannotBeUsedForAnotherSource) {
+  NewRun run{.summary = {.source = {.sha256 = Digest::of("one")}},
+             .jobs = {JobSpec()},
+             .token = 1,
+             .idempotency_key = "key"};
+  farm->start_run(run);
+  run.summary.source.sha256 = Digest::of("other");
+  EXPECT_THAT(input_error_of([&] { farm->start_run(run); }), HasSubstr("run 1 has this idempotency key"));
+}
+
+TEST_F(StoredFarmTest, ARunSupersedesOnlyItsOwnKind) {
+  const auto start = [&](const RunSummary& summary, bool supersede) {
+    farm->start_run({.summary = summary, .jobs = {JobSpec()}, .token = 1, .supersede = supersede});
+  };
+  const std::vector<RunSummary> kinds{{.project = "p", .branch = "main"},
+                                      {.project = "q", .branch = "main"},
+                                      {.project = "p", .branch = "topic"},
+                                      {.project = "p", .tiers = {"nightly"}, .branch = "main"},
+                                      {.project = "p", .narrowed = {"--no-gpu"}, .branch = "main"},
+                                      {.project = "p"}};
+  std::ranges::for_each(kinds, [&](const RunSummary& kind) { start(kind, false); });
+  start(kinds.back(), true);
+  start(kinds.front(), true);
+  EXPECT_THAT(store->runs.unfinished(), ElementsAre(2, 3, 4, 5, 6, 7, 8));
+  EXPECT_EQ(farm->view_job(1).detail, "run 8 of the same branch has superseded it");
+  EXPECT_EQ(farm->view_run(1).verdict, Verdict::cancelled);
+}
+
+TEST_F(StoredFarmTest, FailFastGivesFailedAndSparesWhatMayFail) {
+  farm->start_run(
+      {.summary = {.fail_fast = true},
+       .jobs = plan_run(
+           load_valid("cuda: 12.4\nmatrix: [{name: a, allow_failure: true}, {name: b}, {name: c}]"), {}),
+       .token = 1});
+  finish(claim().start.at(0).attempt, JobState::failed);
+  restart();
+  finish(claim().start.at(0).attempt, JobState::failed);
+  EXPECT_EQ(states(), "failed failed not_run");
+  EXPECT_EQ(farm->view_run(1).verdict, Verdict::failed);
+}
+
+TEST_F(StoredFarmTest, DrainsAndLostMachinesOutliveARestart) {
+  submit("cuda: 12.4");
+  finish(claim().start.at(0).attempt, JobState::errored);
+  farm->set_drained("test", true);
+  restart();
+  EXPECT_THAT(claim().start, IsEmpty());
+  EXPECT_THAT(farm->scheduler().find_job(1)->lost_on, ElementsAre("test"));
+  farm->set_drained("test", false);
+  EXPECT_THAT(claim().start, SizeIs(1));
+  EXPECT_THAT(input_error_of([&] { farm->set_drained("tset", true); }), HasSubstr("no worker 'tset'"));
+}
+
+TEST_F(StoredFarmTest, AServerThatWasSuspendedBlamesNoWorker) {
+  Upkeep upkeep(*farm, *store, {});
+  submit("cuda: 12.4");
+  claim();
+  now += 1h;
+  upkeep.tick();
+  EXPECT_EQ(states(), "running");
+  for (int tick = 0; tick < 6; ++tick) {
+    now += 10s;
+    upkeep.tick();
+  }
+  EXPECT_EQ(states(), "queued");
 }
 
 }  // namespace

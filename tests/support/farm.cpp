@@ -1,7 +1,5 @@
 #include "tests/support/farm.hpp"
 
-#include <csignal>
-
 #include "core/text/format.hpp"
 
 namespace gpumatrix::test {
@@ -14,7 +12,7 @@ void FarmTest::start_server(const Strings& flags) {
   server.reset();
   server =
       std::make_unique<Background>(Strings{"server", "--data", data.path(), "--listen", address} + flags);
-  const std::string lead = "listening on http://";
+  const std::string lead = "listening on " + scheme;
   if (!server->says(lead)) {
     throw std::runtime_error("the server did not start: " + server->output());
   }
@@ -23,15 +21,15 @@ void FarmTest::start_server(const Strings& flags) {
 }
 
 void FarmTest::kill_server() {
-  server->signal(SIGKILL);
-  server->wait();
+  server->kill();
 }
 
 Background& FarmTest::start_worker(const Strings& flags, const Environment& environment) {
   Environment all = environment;
-  all["GPUMATRIX_TOKEN"] = worker_token;
+  all.insert({{"GPUMATRIX_TOKEN", worker_token}, {"FAKE_FAULTS", shared.path()}});
   const Strings arguments =
-      Strings{"worker", "--work", work.path(), "--server", address} + toolkit_flags() + flags;
+      Strings{"worker", "--work", work.path(), "--server", scheme + address, "--expose-rw", shared.path()} +
+      toolkit_flags() + flags;
   Background& started = *workers.emplace_back(std::make_unique<Background>(arguments, fs::path(), all));
   if (!started.says("joined")) {
     throw std::runtime_error("the worker did not join: " + started.output());
@@ -45,7 +43,7 @@ void FarmTest::write_matrix(const std::string& keys) const {
 }
 
 Environment FarmTest::client_environment() const {
-  return {{"GPUMATRIX_SERVER", "http://" + address}, {"GPUMATRIX_TOKEN", admin_token}};
+  return {{"GPUMATRIX_SERVER", scheme + address}, {"GPUMATRIX_TOKEN", admin_token}};
 }
 
 Outcome FarmTest::client(const Strings& arguments) const {
@@ -57,6 +55,14 @@ testing::AssertionResult FarmTest::reaches(const Strings& states) const {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << client({"status", "1"});
+}
+
+Json FarmTest::get(const std::string& target) const {
+  return Json::parse(call("GET", target).body);
+}
+
+bool FarmTest::appears(const std::string& name) const {
+  return eventually([&] { return fs::exists(shared / name); });
 }
 
 std::string FarmTest::make_token(const std::string& role) const {

@@ -5,6 +5,17 @@
 
 namespace gpumatrix::test {
 
+/// A build that tells the test that it has started, and ends when the test lets it.
+inline constexpr const char* held_build = R"(
+build:
+  run: |
+    echo before
+    touch $SHARED/started
+    sh -c 'until test -e $0; do sleep 0.05; done' $SHARED/go
+    echo after)";
+
+inline constexpr const char* one_cell = "pools: [hopper]\nbuild: {run: 'true'}\ntest: {run: 'true'}";
+
 /// A real server on a free loopback port, a project folder, and workers as the test starts them.
 class FarmTest : public testing::Test {
 protected:
@@ -32,11 +43,16 @@ protected:
                                  const std::string& body = {},
                                  const std::optional<std::string>& token = {}) const;
 
+  [[nodiscard]] Json get(const std::string& target) const;
+  /// Waits for a job to make a file in `shared`.
+  [[nodiscard]] bool appears(const std::string& name) const;
+
   Folder project;
   /// For jobs and the test to signal each other through files.
   Folder shared;
   Folder data;
   Folder work;
+  std::string scheme = "http://";
   std::string address = "127.0.0.1:0";
   std::string admin_token;
   std::string worker_token;

@@ -83,24 +83,43 @@ Strings job_states(const Json& run) {
   return states;
 }
 
+std::size_t processes_with(const std::string& mark) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(worker::entries_matching("/proc", "[0-9]*"), [&](const fs::path& process) {
+        try {
+          return File::open(process / "cmdline").read(4096).contains(mark);
+        } catch (const std::system_error&) {
+          return false;
+        }
+      }));
+}
+
 Background::Background(const Strings& arguments, const fs::path& folder, const Environment& added) {
-  const Strings shell{"sh", "-c", R"(echo $$ >"$0.new" && mv "$0.new" "$0" && exec "$@")", files_ / "pid",
-                      program_path()};
+  files_.write("script", R"(files=$(dirname "$0")
+sh -c 'echo $$ >"$0.new" && mv "$0.new" "$0" && exec "$@"' "$files/pid" "$@" >"$files/output" 2>&1
+echo $? >"$files/new" && mv "$files/new" "$files/code"
+exec sleep infinity
+)");
   files_.write("output", "");
-  thread_ = std::jthread(
-      [this, command = command_for(shell + arguments, folder, added)](const std::stop_token& stop) {
-        File output = File::create(files_ / "output");
-        ended_.set_value(worker::run_process(command, stop, [&](std::string_view bytes) {
-                           output.write(bytes);
-                         }).code.value_or(-1));
-      });
+  worker::Command command =
+      command_for(Strings{"sh", files_ / "script", program_path()} + arguments, folder, added);
+  command.time_limit = std::chrono::hours(1);
+  thread_ = std::jthread([command](const std::stop_token& stop) { worker::capture(command, stop); });
   eventually([&] { return fs::exists(files_ / "pid"); });
 }
 
 bool Background::says(const std::string& text) const {
-  const auto has_ended = [&] { return exit_code_.wait_for(Duration(0)) == std::future_status::ready; };
   eventually([&] { return has_ended() || output().contains(text); });
   return output().contains(text);
+}
+
+void Background::kill() {
+  signal(SIGKILL);
+  wait();
+}
+
+int Background::wait() {
+  return eventually([&] { return has_ended(); }) ? std::stoi(files_.read("code")) : -1;
 }
 
 void Background::signal(int number) const {

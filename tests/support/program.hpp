@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <future>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -45,7 +44,11 @@ Outcome gpumatrix(const Strings& arguments, const fs::path& folder = {}, const E
 /// "build passed", "hopper failed exit_code" and so on, for each job of a run.
 Strings job_states(const Json& run);
 
-/// A gpumatrix that runs beside the test, and is killed when this goes.
+/// The processes on this machine with `mark` in their command line, whatever PID namespace they are in.
+std::size_t processes_with(const std::string& mark);
+
+/// A gpumatrix that runs beside the test, and is killed when this goes. What it leaves running lives until
+/// then too, so that a test can see it.
 class Background {
 public:
   explicit Background(const Strings& arguments, const fs::path& folder = {}, const Environment& added = {});
@@ -54,13 +57,14 @@ public:
   [[nodiscard]] std::string output() const { return files_.read("output"); }
   [[nodiscard]] bool says(const std::string& text) const;
   void signal(int number) const;
-  /// Waits for its end, and returns its exit code, or -1 for a signal.
-  int wait() { return exit_code_.get(); }
+  void kill();
+  /// Waits for its end, and returns its exit code, as a shell would give it.
+  int wait();
+  [[nodiscard]] bool has_ended() const { return fs::exists(files_ / "code"); }
 
 private:
   Folder files_;
-  std::promise<int> ended_;
-  std::shared_future<int> exit_code_ = ended_.get_future();
+
   std::jthread thread_;
 };
 

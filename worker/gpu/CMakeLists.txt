@@ -1,4 +1,4 @@
 gpumatrix_library(worker_gpu
-  SOURCES driver.cpp gpu_locks.cpp probe.cpp
+  SOURCES device_nodes.cpp driver.cpp gpu_locks.cpp health.cpp probe.cpp probe_kernel.cpp
   PUBLIC core_protocol worker_process
-  PRIVATE ${CMAKE_DL_LIBS})
+  PRIVATE core_log ${CMAKE_DL_LIBS})

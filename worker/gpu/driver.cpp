@@ -1,7 +1,5 @@
 #include "worker/gpu/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <stdexcept>
 
@@ -9,6 +7,7 @@
 #include "core/text/format.hpp"
 #include "core/text/input_error.hpp"
 #include "core/text/strings.hpp"
+#include "worker/gpu/library.hpp"
 
 namespace gpumatrix::worker {
 namespace {
@@ -17,46 +16,7 @@ namespace {
 using Uuid = std::array<unsigned char, 16>;
 constexpr int attribute_capability_major = 75;
 constexpr int attribute_capability_minor = 76;
-constexpr int error_no_device = 100;
 constexpr int name_bytes = 256;
-
-/// Never unloaded: the driver leaves threads running.
-class Library {
-public:
-  explicit Library(const char* name) : handle_(::dlopen(name, RTLD_NOW)) {}
-
-  [[nodiscard]] bool has(const char* function) const {
-    return handle_ != nullptr && ::dlsym(handle_, function) != nullptr;
-  }
-
-  /// Every function of the driver and of NVML returns a status, which is 0 for success.
-  template <class... Arguments>
-  int call(const char* function, Arguments... arguments) const {
-    if (!has(function)) {
-      throw std::runtime_error(formatted("the NVIDIA driver has no {}", function));
-    }
-    return reinterpret_cast<int (*)(Arguments...)>(::dlsym(handle_, function))(arguments...);
-  }
-
-  template <class... Arguments>
-  void require(const char* function, Arguments... arguments) const {
-    const int status = call(function, arguments...);
-    if (status == error_no_device) {
-      throw std::runtime_error("the NVIDIA driver sees no GPU");
-    }
-    if (status != 0) {
-      const char* text = nullptr;
-      if (has("cuGetErrorString")) {
-        call("cuGetErrorString", status, &text);
-      }
-      throw std::runtime_error(formatted("{} failed with CUDA error {}: {}", function, status,
-                                         text == nullptr ? "unknown" : text));
-    }
-  }
-
-private:
-  void* handle_;
-};
 
 /// The CUDA API tells only which CUDA version the driver supports, not the driver's own.
 DriverVersion driver_version() {

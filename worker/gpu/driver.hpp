@@ -10,4 +10,8 @@ namespace gpumatrix::worker {
 /// Throws std::runtime_error with the cause if there are none.
 std::vector<Gpu> ask_driver();
 
+/// After ask_driver(): runs a kernel on the GPU at this position, and checks every word that it writes.
+/// Throws std::runtime_error with the cause. A sick card can also make it hang.
+void run_probe_kernel(int ordinal);
+
 }  // namespace gpumatrix::worker

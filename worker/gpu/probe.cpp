@@ -1,7 +1,7 @@
 #include "worker/gpu/probe.hpp"
 
 #include "core/protocol/json.hpp"
-#include "worker/process/process.hpp"
+#include "core/text/format.hpp"
 
 namespace gpumatrix::worker {
 
@@ -14,6 +14,28 @@ GpuSurvey probe_gpus() {
   }
   return {.why_none =
               probe.exit.code ? probe.complaint() : "asking the NVIDIA driver failed: " + probe.complaint()};
+}
+
+Checkup check_gpu(const Gpu& gpu, Duration time_limit, const std::stop_token& stop) {
+  Command command{.arguments = {"/proc/self/exe", probe_command, kernel_flag}, .time_limit = time_limit};
+  command.environment["CUDA_VISIBLE_DEVICES"] = gpu.uuid;
+  command.environment["CUDA_CACHE_DISABLE"] = "1";
+  try {
+    const Captured probe = capture(command, stop);
+    Checkup checkup{.exit = probe.exit};
+    if (probe.exit.timed_out || probe.exit.stuck.valid()) {
+      checkup.fault = "a small kernel did not end within " + format_duration(time_limit);
+    } else if (!probe.exit.succeeded()) {
+      checkup.fault = probe.complaint();
+    } else if (const Gpu now = decode_json<std::vector<Gpu>>(probe.output).at(0); now.driver != gpu.driver) {
+      // Its results would be credited to the old one.
+      checkup.fault = formatted("the driver has changed from {} to {}; restart the worker", gpu.driver.text(),
+                                now.driver.text());
+    }
+    return checkup;
+  } catch (const std::exception& error) {
+    return {.fault = error.what()};
+  }
 }
 
 }  // namespace gpumatrix::worker

@@ -1,1 +1,3 @@
-gpumatrix_library(worker_process SOURCES environment.cpp git.cpp process.cpp PUBLIC core_files core_matrix)
+gpumatrix_library(worker_process
+  SOURCES environment.cpp git.cpp keeper.cpp process.cpp spawn.cpp
+  PUBLIC core_files core_matrix)

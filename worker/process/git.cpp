@@ -10,7 +10,8 @@ constexpr Duration git_time_limit = std::chrono::minutes(30);
 }  // namespace
 
 Captured run_git(const fs::path& folder, Strings arguments, const std::stop_token& stop) {
-  arguments.insert(arguments.begin(), {"git", "-c", "protocol.ext.allow=never"});
+  arguments.insert(arguments.begin(),
+                   {"git", "-c", "protocol.ext.allow=never", "-c", "protocol.fd.allow=never"});
   Command command{.arguments = std::move(arguments), .folder = folder, .time_limit = git_time_limit};
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) {
     command.environment.erase(name);

@@ -2,19 +2,19 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <cstring>
-#include <mutex>
 #include <system_error>
+#include <thread>
 
 #include "core/text/format.hpp"
+#include "worker/process/keeper.hpp"
+#include "worker/process/spawn.hpp"
 
 namespace gpumatrix::worker {
 namespace {
@@ -23,10 +23,8 @@ using namespace std::chrono_literals;
 using SteadyClock = std::chrono::steady_clock;
 
 constexpr Duration termination_grace = 3s;
-/// A `tee` behind the script may still be writing when the script has ended.
-constexpr Duration output_grace = 500ms;
-/// For kernels and sandboxes without pidfd_open.
-constexpr Duration exit_poll_interval = 10ms;
+/// A process with much GPU memory can take seconds to die.
+constexpr Duration kill_patience = 30s;
 constexpr Duration longest_poll = 1h;
 constexpr std::size_t pipe_bytes = 65'536;
 constexpr std::size_t max_complaint_bytes = 1000;
@@ -56,96 +54,80 @@ struct Pipe {
   }
 };
 
-class SpawnSettings {
-public:
-  SpawnSettings(const fs::path& folder, int output, int errors) {
-    ::posix_spawn_file_actions_init(&actions_);
-    ::posix_spawn_file_actions_addopen(&actions_, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    ::posix_spawn_file_actions_adddup2(&actions_, output, STDOUT_FILENO);
-    ::posix_spawn_file_actions_adddup2(&actions_, errors, STDERR_FILENO);
-    // Asio's sockets are not close-on-exec.
-    ::posix_spawn_file_actions_addclosefrom_np(&actions_, STDERR_FILENO + 1);
-    if (!folder.empty()) {
-      ::posix_spawn_file_actions_addchdir_np(&actions_, folder.c_str());
-    }
-    ::posix_spawnattr_init(&attributes_);
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    ::sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
-    ::posix_spawnattr_setflags(&attributes_,
-                               POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  }
-  SpawnSettings(const SpawnSettings&) = delete;
-  SpawnSettings& operator=(const SpawnSettings&) = delete;
-  ~SpawnSettings() {
-    ::posix_spawn_file_actions_destroy(&actions_);
-    ::posix_spawnattr_destroy(&attributes_);
-  }
-
-  [[nodiscard]] pid_t spawn(Strings arguments, const Environment& environment) const {
-    Strings variables;
-    for (const auto& [name, value] : environment) {
-      variables.push_back(formatted("{}={}", name, value));
-    }
-    // A child holds every open file of ours until it has started, and a program that is open for writing
-    // cannot be run. One at a time, so that none still holds an artifact when that artifact's job starts.
-    static std::mutex starting;
-    const std::scoped_lock lock(starting);
-    pid_t pid = 0;
-    const int error = ::posix_spawnp(&pid, arguments.front().c_str(), &actions_, &attributes_,
-                                     pointers_to(arguments).data(), pointers_to(variables).data());
-    if (error != 0) {
-      throw std::system_error(error, std::generic_category(), "cannot run " + arguments.front());
-    }
-    return pid;
-  }
-
-private:
-  static std::vector<char*> pointers_to(Strings& strings) {
-    std::vector<char*> pointers;
-    for (std::string& text : strings) {
-      pointers.push_back(text.data());
-    }
-    pointers.push_back(nullptr);
-    return pointers;
-  }
-
-  posix_spawn_file_actions_t actions_{};
-  posix_spawnattr_t attributes_{};
-};
-
-/// A child that leads its own process group. It is reaped last, so the group's id cannot be reused while
-/// we may still signal it.
+/// Our end of a keeper. When this goes, so does all that the keeper runs.
 class Child {
 public:
-  explicit Child(pid_t pid) : pid_(pid), exit_event_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))) {}
+  Child(const Command& command, int output, int errors) {
+    const std::string& name = command.arguments.front();
+    const auto program = name.contains('/') ? std::optional<fs::path>(name) : find_program(name);
+    if (!program) {
+      throw std::system_error(std::make_error_code(std::errc::no_such_file_or_directory),
+                              "cannot run " + name);
+    }
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      throw_errno("run " + name);
+    }
+    socket_ = Descriptor(ends[0]);
+    const std::string order = keeper::order_for(command, *program);
+    start(command.wrapper,
+          {output, errors, Descriptor(ends[1]).get(), File::open("/proc/self/exe").descriptor()});
+    send(order);
+  }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child() {
-    signal_group(SIGKILL);
-    TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
+    kill();
+    // With no event to ask for, this wakes when the keeper has closed its end.
+    pollfd hang_up{.fd = socket_.get()};
+    if (pid_ != 0 && (!socket_ || ::poll(&hang_up, 1, static_cast<int>(kill_patience.count())) > 0)) {
+      TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
+    }
   }
 
-  void signal_group(int signal) const { ::kill(-pid_, signal); }
-  [[nodiscard]] const Descriptor& exit_event() const { return exit_event_; }
+  void terminate() const { send("!"); }
+  void kill() const { ::shutdown(socket_.get(), SHUT_WR); }
 
-  /// Fills in the code or the signal if the child has ended, and says whether it has.
-  bool read_exit(Exit& exit) const {
-    siginfo_t info{};
-    if (::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0) {
-      throw_errno("wait for a process");
+  /// Closed once the keeper has gone.
+  [[nodiscard]] const Descriptor& socket() const { return socket_; }
+  /// The first that it has sent.
+  [[nodiscard]] const std::optional<keeper::Report>& report() const { return report_; }
+
+  void read_socket() {
+    keeper::Report report;
+    const ssize_t count = ::recv(socket_.get(), &report, sizeof report, MSG_DONTWAIT);
+    if (count == sizeof report) {
+      report_ = report_.value_or(report);
+    } else if (count >= 0 || errno != EAGAIN) {
+      socket_ = Descriptor();
     }
-    if (info.si_pid != 0) {
-      (info.si_code == CLD_EXITED ? exit.code : exit.signal) = info.si_status;
-    }
-    return info.si_pid != 0;
+  }
+
+  /// Leaves the waiting to a thread of its own.
+  std::shared_future<void> abandon() {
+    std::packaged_task<void()> wait(
+        [pid = std::exchange(pid_, 0)] { TEMP_FAILURE_RETRY(::waitpid(pid, nullptr, 0)); });
+    std::shared_future<void> gone = wait.get_future();
+    std::thread(std::move(wait)).detach();
+    socket_ = Descriptor();
+    return gone;
   }
 
 private:
-  pid_t pid_;
-  Descriptor exit_event_;
+  void start(Strings arguments, const std::array<int, keeper::program_descriptor>& descriptors) {
+    arguments.insert(arguments.end(),
+                     {formatted("/proc/self/fd/{}", keeper::program_descriptor), keeper::argument});
+    pid_ = spawn(std::move(arguments), descriptors);
+  }
+
+  /// If it fails, the keeper has gone, and that shows in its socket.
+  void send(std::string_view bytes) const {
+    TEMP_FAILURE_RETRY(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+  }
+
+  pid_t pid_ = 0;
+  Descriptor socket_;
+  std::optional<keeper::Report> report_;
 };
 
 /// Both pipes of a child, and who gets what comes through them.
@@ -155,10 +137,8 @@ struct Outputs {
   Pipe output;
   Pipe errors;
 
-  [[nodiscard]] bool open() const { return output.reader || errors.reader; }
-
-  /// Waits for output or for one of two other events, and hands the output on.
-  void pump(Duration patience, int event, int other_event) {
+  /// Waits for output or for one of two other events, and hands the output on. Says whether there was any.
+  bool pump(Duration patience, int event, int other_event) {
     std::array<pollfd, 4> watched{{{.fd = output.reader.get(), .events = POLLIN},
                                    {.fd = errors.reader.get(), .events = POLLIN},
                                    {.fd = event, .events = POLLIN},
@@ -170,6 +150,7 @@ struct Outputs {
     if (watched[1].revents != 0) {
       errors.pump(on_errors);
     }
+    return watched[0].revents != 0 || watched[1].revents != 0;
   }
 };
 
@@ -177,26 +158,56 @@ Duration time_until(SteadyClock::time_point deadline) {
   return std::chrono::ceil<Duration>(deadline - SteadyClock::now());
 }
 
-Exit supervise(const Child& child, Outputs& outputs, Duration time_limit, const std::stop_token& stop) {
+Exit supervise(Child& child, Outputs& outputs, Duration time_limit, const std::stop_token& stop) {
   const Descriptor stop_event(::eventfd(0, EFD_CLOEXEC));
   const std::stop_callback on_stop(stop, [&] { ::eventfd_write(stop_event.get(), 1); });
-  Exit exit;
-  auto deadline = SteadyClock::now() + time_limit;
-  while (!child.read_exit(exit)) {
-    const bool ending = exit.timed_out || exit.stopped;
-    if (time_until(deadline) <= 0ms || (stop.stop_requested() && !ending)) {
-      child.signal_group(ending ? SIGKILL : SIGTERM);
-      (stop.stop_requested() ? exit.stopped : exit.timed_out) = true;
-      deadline = SteadyClock::now() + termination_grace;
-      continue;
+  const auto wait_until = [&](Duration limit, int event, const auto& is_over) {
+    for (const auto deadline = SteadyClock::now() + limit;
+         child.socket() && !is_over() && time_until(deadline) > 0ms;) {
+      outputs.pump(time_until(deadline), child.socket().get(), event);
+      child.read_socket();
     }
-    outputs.pump(child.exit_event() ? time_until(deadline) : exit_poll_interval, child.exit_event().get(),
-                 ending ? -1 : stop_event.get());
+  };
+  const auto never = [] { return false; };
+  Exit exit;
+  wait_until(time_limit, stop_event.get(), [&] { return child.report() || stop.stop_requested(); });
+  if (child.socket() && !child.report()) {
+    (stop.stop_requested() ? exit.stopped : exit.timed_out) = true;
+    child.terminate();
   }
-  for (deadline = SteadyClock::now() + output_grace; outputs.open() && time_until(deadline) > 0ms;) {
-    outputs.pump(time_until(deadline), -1, -1);
+  wait_until(termination_grace, -1, never);
+  child.kill();
+  wait_until(kill_patience, -1, never);
+  if (child.socket()) {
+    exit.stuck = child.abandon();
+  }
+  // Nothing writes any more, unless the keeper was lost.
+  for (const auto deadline = SteadyClock::now() + termination_grace; time_until(deadline) > 0ms;) {
+    if (!outputs.pump(0ms, -1, -1)) {
+      break;
+    }
   }
   return exit;
+}
+
+void apply(const std::optional<keeper::Report>& report, const Command& command, Exit& exit) {
+  using Kind = keeper::Report::Kind;
+  const std::string& name = command.arguments.front();
+  if (!report && !exit.timed_out && !exit.stopped) {
+    throw std::runtime_error(formatted("the {} around {} failed, or was killed",
+                                       command.wrapper.empty() ? "keeper" : "sandbox", name));
+  }
+  if (!report) {
+    return;
+  }
+  if (report->kind == Kind::cannot_start) {
+    throw std::system_error(report->value, std::generic_category(), "cannot run " + name);
+  }
+  if (report->kind == Kind::interrupted) {
+    throw std::runtime_error(formatted("{} was ended from outside by {}, as when a machine shuts down", name,
+                                       describe_signal(report->value)));
+  }
+  (report->kind == Kind::exited ? exit.code : exit.signal) = report->value;
 }
 
 }  // namespace
@@ -205,11 +216,12 @@ Exit run_process(const Command& command, const std::stop_token& stop, const Outp
                  const OutputHandler& on_errors) {
   Outputs outputs{.on_output = on_output, .on_errors = on_errors};
   const Descriptor& errors = on_errors ? outputs.errors.writer : outputs.output.writer;
-  const Child child(SpawnSettings(command.folder, outputs.output.writer.get(), errors.get())
-                        .spawn(command.arguments, command.environment));
+  Child child(command, outputs.output.writer.get(), errors.get());
   outputs.output.writer = Descriptor();
   outputs.errors.writer = Descriptor();
-  return supervise(child, outputs, command.time_limit, stop);
+  Exit exit = supervise(child, outputs, command.time_limit, stop);
+  apply(child.report(), command, exit);
+  return exit;
 }
 
 std::string Captured::complaint() const {

@@ -31,10 +31,12 @@ fs::path fixed_prefix(const std::string& glob) {
 
 void require_inside(const fs::path& path, const fs::path& folder) {
   if (fs::weakly_canonical(path).lexically_relative(fs::canonical(folder)).begin()->string() == "..") {
-    fail(formatted("the artifact '{}' is a link that leads out of the source folder; copy the file instead",
+    fail(formatted("'{}' is a link that leads out of the source folder; copy the file instead",
                    path.lexically_relative(folder).string()));
   }
 }
+
+}  // namespace
 
 Strings files_matching(const std::string& glob, const fs::path& folder) {
   Strings paths;
@@ -59,8 +61,6 @@ Strings files_matching(const std::string& glob, const fs::path& folder) {
   return paths;
 }
 
-}  // namespace
-
 Strings find_artifacts(const Strings& globs, const fs::path& folder) {
   std::set<std::string> all;
   for (const std::string& glob : globs) {
@@ -73,6 +73,11 @@ Strings find_artifacts(const Strings& globs, const fs::path& folder) {
   if (all.size() > max_artifacts) {
     fail(formatted("the artifacts are {} files, and the limit is {}; pack them into an archive", all.size(),
                    max_artifacts));
+  }
+  for (const std::string& path : all) {
+    if (std::cmp_greater(fs::file_size(folder / path), max_blob_bytes)) {
+      fail(formatted("the artifact '{}' is larger than the limit of {}", path, format_size(max_blob_bytes)));
+    }
   }
   if (const auto broken = std::ranges::find_if_not(all, is_utf8); broken != all.end()) {
     fail(formatted("the name of the artifact '{}' is not UTF-8", printable(*broken)));

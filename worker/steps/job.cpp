@@ -1,8 +1,12 @@
 #include "worker/steps/job.hpp"
 
+#include <ranges>
+
 #include "core/binary/gate.hpp"
 #include "core/protocol/needs.hpp"
 #include "core/text/format.hpp"
+#include "worker/gpu/device_nodes.hpp"
+#include "worker/isolation/enclosure.hpp"
 #include "worker/steps/artifacts.hpp"
 #include "worker/steps/job_ended.hpp"
 #include "worker/steps/job_environment.hpp"
@@ -11,10 +15,22 @@
 #include "worker/steps/prune.hpp"
 #include "worker/steps/read_watch.hpp"
 #include "worker/steps/source.hpp"
+#include "worker/steps/test_report.hpp"
 #include "worker/toolkit/view.hpp"
 
 namespace gpumatrix::worker {
 namespace {
+
+/// Those that the job lists, and no others.
+Secrets secrets_for(const JobSpec& spec, Secrets held) {
+  std::erase_if(held, [&](const auto& secret) { return !contains(spec.secrets, secret.first); });
+  return held;
+}
+
+Masker masker_for(const Secrets& secrets) {
+  const auto values = std::views::values(secrets);
+  return Masker({values.begin(), values.end()});
+}
 
 class Job {
 public:
@@ -25,7 +41,10 @@ public:
         spec_(assignment.spec),
         link_(link),
         folder_(folder),
-        source_(folder / "source"),
+        enclosure_(workshop.sandbox, folder),
+        source_(enclosure_.outside() / "source"),
+        secrets_(secrets_for(spec_, workshop.secrets)),
+        masker_(masker_for(secrets_)),
         stop_(std::move(stop)) {}
 
   AttemptResult run() {
@@ -41,6 +60,9 @@ public:
     fs::rename(source_, folder_ / "ended", absent);
     // A step that was cut short may look like a failure, and must not be reported as one.
     require_not_stopped();
+    // These quote names that the job chose.
+    result_.detail = masker_.mask(result_.detail);
+    result_.host_compiler = masker_.mask(result_.host_compiler);
     return result_;
   }
 
@@ -76,34 +98,89 @@ private:
     } else if (const auto same = std::ranges::find_if(compilers, suits_cell); same != compilers.end()) {
       host_ = &*same;
     }
-    view_ = std::make_unique<ToolkitView>(toolkit, host_, spec_, folder_ / "cuda");
+    view_ = std::make_unique<ToolkitView>(toolkit, host_, spec_, enclosure_.outside() / "cuda",
+                                          enclosure_.inside() / "cuda");
   }
 
-  /// Sets the result from how the script ends, and returns an excerpt of its output.
-  std::string run_script() {
+  Command prepare_script() {
     const ToolkitFacts facts = view_ && !spec_.cell.cuda ? view_->toolkit().facts : toolkit_facts(spec_.cuda);
     targets_ = job_targets(spec_, facts, workshop_.info.gpus);
-    fs::create_directory(folder_ / "tmp");
-    write_file(folder_ / "script", spec_.script.run + "\n");
+    write_file(enclosure_.outside() / "script", spec_.script.run + "\n");
+    Environment inherited = workshop_.inherited;
+    enclosure_.adapt(inherited);
     Command command{
-        .arguments = {"bash", "-eo", "pipefail", folder_ / "script"},
-        .folder = source_,
-        .environment = job_environment(workshop_.inherited, assignment_, facts, targets_, folder_ / "tmp"),
+        .arguments = {"bash", "-eo", "pipefail", enclosure_.inside() / "script"},
+        .folder = enclosure_.inside() / "source",
+        .environment = job_environment(inherited, assignment_, facts, targets_, enclosure_.scratch()),
         .time_limit = spec_.script.timeout};
     if (view_) {
       view_->apply_to(command.environment);
     }
-    add_library_folders(command.environment, assignment_.inputs, source_);
-    LogStream log(workshop_.credentials, assignment_.attempt, folder_ / "log", stop_);
-    {
-      const GpuLocks::Hold hold(workshop_.gpu_locks, assignment_.gpus, stop_);
-      require_not_stopped();
-      record_exit(result_, run_process(command, stop_, [&](std::string_view bytes) { log.write(bytes); }),
-                  spec_.script);
+    add_library_folders(command.environment, assignment_.inputs, command.folder);
+    for (const auto& [name, value] : secrets_) {
+      command.environment[name] = value;
+    }
+    enclosure_.confine(command, device_nodes_for(assignment_.gpus), assignment_.private_paths);
+    return command;
+  }
+
+  /// Sets the result from how the script ends, and returns an excerpt of its output.
+  std::string run_script(const Command& command) {
+    LogStream log(workshop_.credentials, assignment_.attempt, folder_ / "log", masker_, stop_);
+    require_not_stopped();
+    try {
+      exit_ = run_process(command, stop_, [&](std::string_view bytes) { log.write(bytes); });
+    } catch (const std::runtime_error&) {
+      // The sandbox's own complaint is in it.
+      log.finish();
+      throw;
     }
     require_not_stopped();
     log.finish();
-    return log.excerpt();
+    record_exit(result_, exit_, spec_.script);
+    if (exit_.stuck.valid()) {
+      result_.warnings.emplace_back("some of its processes could not be killed");
+    }
+    std::string output = log.excerpt();
+    if (result_.state == JobState::failed && shows_full_disk(output, free_bytes(folder_))) {
+      throw JobEnded(JobState::errored, reason::disk_full,
+                     "the disk of the work folder on " + workshop_.info.name + " is full");
+    }
+    return output;
+  }
+
+  /// The worker has more rights than the job, and must not be led elsewhere as it reads what the job has
+  /// left.
+  void take_source_back() const {
+    if (!fs::is_directory(fs::symlink_status(source_))) {
+      throw JobEnded(JobState::failed, reason::artifacts,
+                     "the job has removed or replaced its source folder");
+    }
+    enclosure_.mend_links("source");
+  }
+
+  void run_on_gpus() {
+    const std::string& report = spec_.cell.junit;
+    if (!report.empty()) {
+      remove_reports(report, source_);
+    }
+    const Command command = prepare_script();
+    const GpuLocks::Hold hold(workshop_.gpu_locks, assignment_.gpus, stop_);
+    // One may have fallen sick while the assignment was on its way.
+    if (workshop_.health.quarantined_among(assignment_.gpus).empty()) {
+      judge_cell_output(result_, run_script(command), assignment_, targets_);
+      if (!report.empty()) {
+        take_source_back();
+        judge_reports(result_, report, source_, masker_);
+      }
+      result_.disagrees = contradicts_prediction(result_);
+      if (result_.state != JobState::passed || exit_.stuck.valid()) {
+        workshop_.health.probe(assignment_.gpus, stop_);
+      }
+    }
+    if (result_.state != JobState::passed) {
+      record_sick_gpus(result_, workshop_.health.quarantined_among(assignment_.gpus));
+    }
   }
 
   void test() {
@@ -118,8 +195,7 @@ private:
           predict(source_, paths,
                   {.capability = gpu.capability, .driver = gpu.driver, .force_jit = spec_.cell.force_jit});
     }
-    judge_cell_output(result_, run_script(), assignment_, targets_);
-    result_.disagrees = contradicts_prediction(result_);
+
     if (const auto user =
             view_ ? std::nullopt : first_to_load_toolkit_libraries(assignment_.inputs, source_)) {
       result_.warnings.push_back(
@@ -127,6 +203,7 @@ private:
                     "very runtime, name it in the test's 'cuda'",
                     *user, spec_.cuda.text()));
     }
+    run_on_gpus();
   }
 
   void build() {
@@ -138,7 +215,7 @@ private:
         view_->libraries(),
         pruner.prune(PruneScope::libraries, view_->libraries(), library_names(), &origins));
     const PrebuiltArtifacts prebuilt(spec_.build.artifacts, source_);
-    const std::string output = run_script();
+    const std::string output = run_script(prepare_script());
     if (result_.state != JobState::passed) {
       if (!host_->links && shows_missing_cross_libraries(output)) {
         throw JobEnded(JobState::not_run, reason::cannot_link,
@@ -152,6 +229,9 @@ private:
       result_.warnings.emplace_back(
           "the build read none of the pruned libraries; if it links them, have it find "
           "them through CUDA_HOME, nvcc or CMake, and not by a fixed path");
+    }
+    if (!spec_.build.artifacts.empty()) {
+      take_source_back();
     }
     const Strings artifacts = find_artifacts(spec_.build.artifacts, source_);
     if (const auto stale = prebuilt.first_unwritten()) {
@@ -206,11 +286,15 @@ private:
   const JobSpec& spec_;
   AttemptLink& link_;
   fs::path folder_;
+  Enclosure enclosure_;
   fs::path source_;
+  Secrets secrets_;
+  Masker masker_;
   std::stop_token stop_;
   const HostCompiler* host_ = nullptr;
   std::unique_ptr<ToolkitView> view_;
   Targets targets_;
+  Exit exit_;
   AttemptResult result_;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "worker/gpu/gpu_locks.hpp"
+#include "worker/gpu/health.hpp"
+#include "worker/isolation/sandbox.hpp"
+#include "worker/isolation/secrets.hpp"
 #include "worker/steps/attempt_link.hpp"
 #include "worker/toolkit/library_index.hpp"
 
@@ -13,7 +15,10 @@ struct Workshop {
   /// In the order of info.toolkits.
   std::vector<Toolkit> toolkits;
   Environment inherited;
+  Secrets secrets;
+  Sandbox sandbox;
   GpuLocks& gpu_locks;
+  GpuHealth& health;
   LibraryIndex& libraries;
 };
 

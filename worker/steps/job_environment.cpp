@@ -65,6 +65,8 @@ Environment job_environment(Environment inherited, const Assignment& assignment,
   environment["GPUMATRIX_PTX_VERSION"] = (spec.cell.cuda ? toolkit_facts(cuda) : facts).ptx.text();
   environment["GPUMATRIX_PLATFORM"] = name_of(spec.platform);
   environment["GPUMATRIX_ENTRY"] = spec.entry;
+  environment["GPUMATRIX_JOB"] = std::to_string(assignment.job);
+  environment["GPUMATRIX_ATTEMPT"] = std::to_string(assignment.attempt);
   // Empty for a build, which must not touch a GPU that a test has been given.
   environment["CUDA_VISIBLE_DEVICES"] = join(assignment.gpus, ",", &Gpu::uuid);
   if (spec.kind == JobKind::cell) {

@@ -1,17 +1,23 @@
 #include "worker/steps/log_stream.hpp"
 
+#include "core/text/format.hpp"
+
 namespace gpumatrix::worker {
 namespace {
 
 /// Each piece costs the server a commit, so a chatty job's lines are gathered for a moment.
 constexpr Duration gather_time{100};
 constexpr auto piece_bytes = static_cast<std::int64_t>(chunk_bytes);
+constexpr std::size_t tail_bytes = 4'000'000;
+constexpr std::int64_t notice_bytes = 1000;
+constexpr std::int64_t head_bytes = max_log_bytes - std::int64_t{tail_bytes} - notice_bytes;
 
 }  // namespace
 
 LogStream::LogStream(const net::Credentials& credentials, AttemptId attempt, const fs::path& spool,
-                     const std::stop_token& stop)
+                     Masker masker, const std::stop_token& stop)
     : spool_(File::create(spool)),
+      masker_(std::move(masker)),
       sender_([this, credentials, attempt](const std::stop_token& own_stop) {
         try {
           send_all(credentials, attempt, own_stop);
@@ -22,6 +28,21 @@ LogStream::LogStream(const net::Credentials& credentials, AttemptId attempt, con
       on_stop_(stop, [source = sender_.get_stop_source()]() mutable { source.request_stop(); }) {}
 
 void LogStream::write(std::string_view bytes) {
+  keep(masker_.pass(bytes));
+}
+
+void LogStream::keep(std::string_view bytes) {
+  const auto room =
+      static_cast<std::size_t>(std::clamp<std::int64_t>(head_bytes - total_, 0, std::ssize(bytes)));
+  total_ += std::ssize(bytes);
+  spool(bytes.substr(0, room));
+  tail_ += bytes.substr(room);
+  if (tail_.size() > 2 * tail_bytes) {
+    tail_.erase(0, tail_.size() - tail_bytes);
+  }
+}
+
+void LogStream::spool(std::string_view bytes) {
   spool_.write(bytes);
   const std::scoped_lock lock(mutex_);
   written_ += std::ssize(bytes);
@@ -29,6 +50,13 @@ void LogStream::write(std::string_view bytes) {
 }
 
 void LogStream::finish() {
+  keep(masker_.finish());
+  if (total_ > head_bytes + std::int64_t{tail_bytes}) {
+    tail_.erase(0, tail_.size() - tail_bytes);
+    spool(formatted("\n[gpumatrix: {} of output are left out here, since a log may have {}]\n",
+                    format_size(total_ - head_bytes - std::ssize(tail_)), format_size(max_log_bytes)));
+  }
+  spool(tail_);
   {
     const std::scoped_lock lock(mutex_);
     finishing_ = true;

@@ -4,15 +4,17 @@
 #include <mutex>
 #include <thread>
 
+#include "worker/isolation/secrets.hpp"
 #include "worker/steps/attempt_link.hpp"
 
 namespace gpumatrix::worker {
 
 /// A job's output on its way to the server. It goes through a file, and another thread sends it, so a slow
-/// or absent server neither stalls the job nor fills the memory.
+/// or absent server neither stalls the job nor fills the memory. Secrets are masked on the way, and of too
+/// long an output the start and the end are kept.
 class LogStream {
 public:
-  LogStream(const net::Credentials& credentials, AttemptId attempt, const fs::path& spool,
+  LogStream(const net::Credentials& credentials, AttemptId attempt, const fs::path& spool, Masker masker,
             const std::stop_token& stop);
 
   void write(std::string_view bytes);
@@ -22,9 +24,15 @@ public:
   [[nodiscard]] std::string excerpt() const;
 
 private:
+  void keep(std::string_view bytes);
+  void spool(std::string_view bytes);
   void send_all(const net::Credentials& credentials, AttemptId attempt, const std::stop_token& stop);
 
   File spool_;
+  Masker masker_;
+  /// All of the output, and the latest of what is past the head.
+  std::int64_t total_ = 0;
+  std::string tail_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::int64_t written_ = 0;

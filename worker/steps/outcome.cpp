@@ -11,6 +11,8 @@ namespace {
 /// A shell leaves with this plus the number of the signal that killed its command.
 constexpr int shell_signal_base = 128;
 constexpr std::size_t max_shown_problems = 8;
+constexpr std::int64_t no_room_bytes = 100'000;
+constexpr std::int64_t little_room_bytes = 1'000'000'000;
 
 Status status_of(const Exit& exit, const Script& script) {
   const auto failed = [](const char* reason, std::string detail) {
@@ -39,6 +41,21 @@ void record_exit(AttemptResult& result, const Exit& exit, const Script& script) 
   static_cast<Status&>(result) = status_of(exit, script);
   result.exit_code = exit.code;
   result.signal = exit.signal;
+}
+
+bool shows_full_disk(std::string_view output, std::int64_t free_bytes) {
+  return free_bytes < (output.contains("No space left on device") ? little_room_bytes : no_room_bytes);
+}
+
+void record_sick_gpus(AttemptResult& result, std::vector<Quarantine> sick) {
+  if (!sick.empty()) {
+    static_cast<Status&>(result) = {
+        .state = JobState::errored,
+        .reason = reason::gpu_sick,
+        .detail = formatted("{} is in quarantine: {}", sick.front().uuid, sick.front().reason)};
+    result.disagrees = false;
+    result.quarantined = std::move(sick);
+  }
 }
 
 void judge_cell_output(AttemptResult& result, std::string_view output, const Assignment& assignment,

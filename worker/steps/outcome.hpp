@@ -10,6 +10,13 @@ namespace gpumatrix::worker {
 /// Only exit code 0 within the time limit is a pass.
 void record_exit(AttemptResult& result, const Exit& exit, const Script& script);
 
+/// Whether a script has failed for want of room on the worker's disk. A compiler removes what it could not
+/// finish, so some room may be back by now.
+bool shows_full_disk(std::string_view output, std::int64_t free_bytes);
+
+/// A failure on a GPU that then fails its probe says nothing about the user's code.
+void record_sick_gpus(AttemptResult& result, std::vector<Quarantine> sick);
+
 /// Adds the cause to a failed cell's result, where its output shows one that we can explain, and fails a
 /// cell whose output shows that it ran no test.
 void judge_cell_output(AttemptResult& result, std::string_view output, const Assignment& assignment,

@@ -44,11 +44,12 @@ Strings compression_flags(std::optional<Compression> mode, const ToolkitFacts& f
 }  // namespace
 
 ToolkitView::ToolkitView(const Toolkit& toolkit, const HostCompiler* host, const JobSpec& spec,
-                         fs::path folder)
+                         fs::path folder, fs::path seen_as)
     : toolkit_(toolkit),
       host_(host),
       target_(toolkit.folders_for(spec.platform)),
       folder_(std::move(folder)),
+      seen_as_(std::move(seen_as)),
       replaces_libraries_(std::ranges::count(spec.build.prune, PruneScope::libraries, &PruneRule::scope) > 0),
       runs_programs_(spec.platform == this_platform) {
   fs::create_directories(folder_ / "bin");
@@ -69,7 +70,8 @@ void ToolkitView::write_nvcc(const JobSpec& spec) const {
   std::string script = "#!/bin/sh\n";
   if (replaces_libraries_) {
     // nvcc appends its own library folders to this, and CMake learns them all from nvcc.
-    script += formatted("export LIBRARIES={}\n", shell_quoted(formatted("\"-L{}\"", libraries().string())));
+    script += formatted("export LIBRARIES={}\n",
+                        shell_quoted(formatted("\"-L{}\"", (seen_as_ / "lib64").string())));
   }
   script += take_own_ccbin;
   // A project's own choice, such as mpicxx, stands unless the entry itself depends on the compiler.
@@ -78,7 +80,7 @@ void ToolkitView::write_nvcc(const JobSpec& spec) const {
 echo "$host" >>{}
 )",
                       spec.compiler || !runs_programs_ ? "" : R"([ -n "$host" ] || )", ours,
-                      shell_quoted((folder_ / uses_file).string()));
+                      shell_quoted((seen_as_ / uses_file).string()));
   write_file(folder_ / "bin" / "nvcc",
              script + formatted("exec {} -ccbin \"$host\" \"$@\"\n", join(command, " ", shell_quoted)));
   make_executable(folder_ / "bin" / "nvcc");
@@ -112,8 +114,8 @@ void ToolkitView::link_folders() const {
   const fs::path target =
       folder_ / "targets" / (target_.name.empty() ? name_of(this_platform) + "-linux" : target_.name);
   fs::create_directories(target);
-  link_into(target, folder_ / "include");
-  link_into(target, folder_ / "lib");
+  link_into(target, "../../include");
+  link_into(target, "../../lib");
   for (const fs::path& part :
        entries_matching(toolkit_.shares_root ? toolkit_.root / "lib" / "cuda" : toolkit_.root, "*")) {
     link_into(folder_, part);
@@ -131,7 +133,8 @@ void ToolkitView::write_cmake_toolchain() const {
 
 Strings ToolkitView::compilers_used() const {
   Strings compilers;
-  if (fs::exists(folder_ / uses_file)) {
+  // The job could have put a link to one of the worker's files in the place of either.
+  if (!fs::is_symlink(folder_) && fs::is_regular_file(fs::symlink_status(folder_ / uses_file))) {
     for (const std::string& line : split(read_file(folder_ / uses_file, max_uses_bytes), "\n")) {
       add_unique(compilers, line);
     }
@@ -140,9 +143,9 @@ Strings ToolkitView::compilers_used() const {
 }
 
 void ToolkitView::apply_to(Environment& environment) const {
-  environment["CUDA_HOME"] = environment["CUDA_PATH"] = folder_;
-  environment["CUDACXX"] = folder_ / "bin" / "nvcc";
-  prepend_folder(environment, "PATH", folder_ / "bin");
+  environment["CUDA_HOME"] = environment["CUDA_PATH"] = seen_as_;
+  environment["CUDACXX"] = seen_as_ / "bin" / "nvcc";
+  prepend_folder(environment, "PATH", seen_as_ / "bin");
   if (host_ != nullptr) {
     environment["CUDAHOSTCXX"] = host_->path;
     // The rest of the program must be built for the same platform and C++ library.
@@ -153,11 +156,11 @@ void ToolkitView::apply_to(Environment& environment) const {
   }
   if (replaces_libraries_) {
     // CMake looks here before the folders that FindCUDAToolkit hints at.
-    prepend_folder(environment, "CMAKE_LIBRARY_PATH", libraries());
-    prepend_folder(environment, "LIBRARY_PATH", libraries());
+    prepend_folder(environment, "CMAKE_LIBRARY_PATH", seen_as_ / "lib64");
+    prepend_folder(environment, "LIBRARY_PATH", seen_as_ / "lib64");
   }
   if (!runs_programs_) {
-    environment.try_emplace("CMAKE_TOOLCHAIN_FILE", folder_ / "toolchain.cmake");
+    environment.try_emplace("CMAKE_TOOLCHAIN_FILE", seen_as_ / "toolchain.cmake");
   } else if (!toolkit_.shares_root) {
     prepend_folder(environment, "LD_LIBRARY_PATH", target_.libraries);
   }

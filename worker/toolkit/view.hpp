@@ -9,8 +9,9 @@ namespace gpumatrix::worker {
 /// Pruned libraries take the place of links, and the installed toolkit is never written to.
 class ToolkitView {
 public:
-  /// `host` is null for a job that needs no compiler and has none.
-  ToolkitView(const Toolkit& toolkit, const HostCompiler* host, const JobSpec& spec, fs::path folder);
+  /// `host` is null for a job that needs no compiler and has none. The job sees `folder` at `seen_as`.
+  ToolkitView(const Toolkit& toolkit, const HostCompiler* host, const JobSpec& spec, fs::path folder,
+              fs::path seen_as);
 
   [[nodiscard]] const Toolkit& toolkit() const { return toolkit_; }
   [[nodiscard]] fs::path libraries() const { return folder_ / "lib64"; }
@@ -31,6 +32,7 @@ private:
   const HostCompiler* host_;
   const TargetFolders& target_;
   fs::path folder_;
+  fs::path seen_as_;
   bool replaces_libraries_;
   bool runs_programs_;
 };

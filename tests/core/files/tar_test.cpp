@@ -78,5 +78,18 @@ TEST(Tar, OldBuildOutputIsOlderThanItsSource) {
   EXPECT_TRUE(fs::last_write_time(folder / "tree/kernel.o") < fs::last_write_time(folder / "tree/kernel.cu"));
 }
 
+TEST(Tar, ABombIsRefusedBeforeItIsWritten) {
+  const Folder folder;
+  folder.write("in/huge", "");
+  fs::resize_file(folder / "in/huge", 101'000'000'000);
+  ASSERT_TRUE(worker::capture({.arguments = {"tar", "-cSf", "../bomb.tar", "huge"}, .folder = folder / "in"})
+                  .exit.succeeded());
+  EXPECT_THAT(input_error_of([&] { unpack_tree(folder / "bomb.tar", folder / "tree"); }),
+              HasSubstr("limit of 100.0 GB"));
+  EXPECT_FALSE(fs::exists(folder / "tree/huge"));
+  EXPECT_THAT(input_error_of([&] { pack_tree(folder / "in", {"huge"}, folder / "own.tar"); }),
+              HasSubstr("limit of 100.0 GB"));
+}
+
 }  // namespace
 }  // namespace gpumatrix::test

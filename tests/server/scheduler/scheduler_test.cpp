@@ -11,6 +11,9 @@ using namespace std::chrono_literals;
 
 const char* const two_entries = "cuda: [11.8, 12.4]\npools: [hopper]\ntest: {run: t}";
 
+const char* const single_cell = "cuda: 12.4\npools: [hopper]\ntest: {run: t}";
+const char* const pair_cell = "project: pairs\ncuda: 12.4\npools: [{gpu: hopper, count: 2}]\ntest: {run: t}";
+
 std::string describe(const Decision& decision) {
   if (const auto* queued = std::get_if<JobQueued>(&decision)) {
     return formatted("queue {}", queued->job);
@@ -41,9 +44,15 @@ protected:
     std::vector<OpenJob> jobs;
     ++last_run;
     JobId build = 0;
-    for (const JobSpec& spec : plan_run(load_valid(matrix), {})) {
-      jobs.push_back(
-          {.id = ++last_job, .run = last_run, .needs = needs_of(spec), .queue_timeout = spec.queue_timeout});
+    const Matrix loaded = load_valid(matrix);
+    for (const JobSpec& spec : plan_run(loaded, {})) {
+      jobs.push_back({.id = ++last_job,
+                      .run = last_run,
+                      .project = loaded.project,
+                      .priority = loaded.priority,
+                      .fails_fast = loaded.fail_fast,
+                      .needs = needs_of(spec),
+                      .queue_timeout = spec.queue_timeout});
       if (spec.kind == JobKind::cell) {
         jobs.back().waits_for = build;
       } else {
@@ -55,7 +64,8 @@ protected:
 
   std::string claim(const WorkerId& worker) { return told(scheduler.open_claim(worker, 100)); }
 
-  std::string join_and_claim(const WorkerId& worker, const WorkerInfo& info) {
+  std::string join_and_claim(const WorkerId& worker, WorkerInfo info) {
+    info.name = worker;
     scheduler.add_worker(worker, info);
     return claim(worker);
   }
@@ -63,6 +73,14 @@ protected:
   std::string finish(JobId job, JobState state, const std::string& why = {}) {
     const Lease lease = scheduler.find_job(job)->lease.value();
     return told(scheduler.finish_attempt(lease.worker, lease.attempt, {.state = state, .reason = why}));
+  }
+
+  /// Has a matrix's one build pass on a worker of its own, and returns what follows.
+  std::string submit_built(const std::string& matrix) {
+    const JobId build = last_job + 1;
+    submit(matrix);
+    join_and_claim("builder", worker_with({"12.4"}));
+    return finish(build, JobState::passed);
   }
 
   std::string after(Duration time) {
@@ -167,14 +185,15 @@ TEST_F(SchedulerTest, ASilentWorkersJobIsRetriedABoundedNumberOfTimes) {
 }
 
 TEST_F(SchedulerTest, CancellingEndsEveryJobAndFreesTheWorker) {
+  const Status cancelled{.state = JobState::cancelled, .reason = reason::cancelled};
   join_and_claim("cpu", worker_with({"11.8", "12.4"}));
   submit(two_entries);
   submit("cuda: 12.4");
   claim("cpu");
-  EXPECT_EQ(told(scheduler.cancel_run(1)),
+  EXPECT_EQ(told(scheduler.cancel_run(1, cancelled)),
             "cancelled 1 cancelled, cancelled 2 cancelled, cancelled 3 cancelled, cancelled 4 cancelled, run "
             "ends, start 5 on cpu");
-  EXPECT_EQ(told(scheduler.cancel_run(1)), "");
+  EXPECT_EQ(told(scheduler.cancel_run(1, cancelled)), "");
 }
 
 TEST_F(SchedulerTest, ACrossBuildThatMustLinkWaitsForAWorkerThatCan) {
@@ -189,6 +208,100 @@ TEST_F(SchedulerTest, ACrossBuildThatMustLinkWaitsForAWorkerThatCan) {
   EXPECT_EQ(why(1), "no_worker: no worker has CUDA 12.4's libraries for sbsa");
   EXPECT_EQ(join_and_claim("arm", arm), "start 1 on arm");
   EXPECT_EQ(submit("cuda: 12.4\nplatform: sbsa"), "queue 2");
+}
+
+TEST_F(SchedulerTest, PriorityComesFirstThenTheProjectWithTheFewestRunning) {
+  submit("project: big\ncuda: 12.4\nvars: {n: [1, 2, 3]}");
+  submit("project: small\ncuda: 12.4\nvars: {n: [1, 2]}");
+  submit("project: idle\npriority: -1\ncuda: 12.4");
+  submit("project: big\npriority: 5\ncuda: 12.4");
+  EXPECT_EQ(
+      join_and_claim("w", worker_with({"12.4"}, {}, 7)),
+      "start 7 on w, start 4 on w, start 1 on w, start 5 on w, start 2 on w, start 3 on w, start 6 on w");
+}
+
+TEST_F(SchedulerTest, GpusAreSavedUpForAJobThatNeedsSeveral) {
+  join_and_claim("box", worker_with({}, {gpu("a", "9.0"), gpu("b", "9.0")}));
+  submit_built(single_cell);
+  claim("box");
+  EXPECT_EQ(submit_built(pair_cell), "passed 3, queue 4");
+  EXPECT_EQ(submit_built(single_cell), "passed 5, queue 6");
+  EXPECT_EQ(finish(2, JobState::passed), "passed 2, run ends, start 4 on box/a/b");
+}
+
+TEST_F(SchedulerTest, OnlyOneWorkerSavesUpAndNoLongerThanItMust) {
+  const std::vector<Gpu> first{gpu("a", "9.0"), gpu("b", "9.0")};
+  const std::vector<Gpu> second{gpu("c", "9.0"), gpu("d", "9.0")};
+  for (const auto& [name, gpus] : {std::pair("x", first), std::pair("y", second)}) {
+    scheduler.close_claim("x");
+    join_and_claim(name, worker_with({}, gpus));
+    submit_built(single_cell);
+  }
+  claim("x");
+  claim("y");
+  submit_built(pair_cell);
+  EXPECT_EQ(submit_built(single_cell), "passed 7, queue 8, start 8 on y/d");
+  EXPECT_EQ(submit_built(single_cell), "passed 9, queue 10");
+  finish(4, JobState::passed);
+  finish(8, JobState::passed);
+  EXPECT_EQ(claim("y"), "start 6 on y/c/d, start 10 on x/b");
+}
+
+TEST_F(SchedulerTest, AHigherPriorityMayTakeASavedGpu) {
+  join_and_claim("box", worker_with({}, {gpu("a", "9.0"), gpu("b", "9.0")}));
+  submit_built(single_cell);
+  claim("box");
+  submit_built(pair_cell);
+  EXPECT_EQ(submit_built(std::string(single_cell) + "\npriority: 1"), "passed 5, queue 6, start 6 on box/b");
+}
+
+TEST_F(SchedulerTest, TwoWorkersThatOfferOneCardTakeTurns) {
+  join_and_claim("x", worker_with({}, {gpu("a", "9.0")}));
+  submit_built(single_cell);
+  join_and_claim("y", worker_with({}, {gpu("a", "9.0")}));
+  EXPECT_EQ(submit_built(single_cell), "passed 3, queue 4");
+  EXPECT_EQ(finish(2, JobState::passed), "passed 2, run ends, start 4 on y/a");
+}
+
+TEST_F(SchedulerTest, ALostJobWaitsForAnotherMachineWhileThereIsOne) {
+  use({.lease = 100h});
+  submit("cuda: 12.4\nvars: {n: [1, 2]}");
+  join_and_claim("a", worker_with({"12.4"}));
+  join_and_claim("b", worker_with({"12.4"}));
+  claim("a");
+  EXPECT_EQ(finish(1, JobState::errored), "queue 1");
+  EXPECT_THAT(why(1), HasSubstr("it was lost on a"));
+  EXPECT_EQ(told(scheduler.set_drained("b", true)), "start 1 on a");
+  scheduler.set_drained("b", false);
+  claim("a");
+  EXPECT_EQ(finish(1, JobState::errored), "queue 1");
+  EXPECT_EQ(after(1h), "start 1 on a") << "that machine is better than a timeout";
+}
+
+TEST_F(SchedulerTest, AQuarantinedGpuGetsNothingUntilItIsWell) {
+  join_and_claim("box", worker_with({}, {gpu("a", "9.0")}));
+  scheduler.set_condition("box", false, {{.uuid = "a"}});
+  EXPECT_EQ(submit_built(single_cell), "passed 1, queue 2");
+  EXPECT_EQ(why(2), "no_worker: it needs a GPU of hopper (sm_90), and no worker has that out of quarantine");
+  EXPECT_EQ(told(scheduler.set_condition("box", false, {})), "start 2 on box/a");
+}
+
+TEST_F(SchedulerTest, InAClosedFleetNothingWaitsForASickGpu) {
+  use({.closed_fleet = true});
+  scheduler.add_worker("box", worker_with({"12.4"}, {gpu("a", "9.0")}));
+  submit(single_cell);
+  claim("box");
+  finish(1, JobState::passed);
+  EXPECT_EQ(told(scheduler.set_condition("box", false, {{.uuid = "a"}})), "not_run 2 no_worker, run ends");
+}
+
+TEST_F(SchedulerTest, FailFastEndsTheRestButNotForOurOwnFaults) {
+  join_and_claim("cpu", worker_with({"11.8", "12.4"}, {}, 2));
+  submit(std::string(two_entries) + "\nfail_fast: true");
+  claim("cpu");
+  EXPECT_EQ(finish(1, JobState::errored), "queue 1, start 1 on cpu");
+  EXPECT_EQ(finish(1, JobState::failed),
+            "failed 1, not_run 2 build_failed, not_run 3 fail_fast, not_run 4 fail_fast, run ends");
 }
 
 }  // namespace

@@ -41,10 +41,33 @@ TEST(Process, AStopKillsEvenWhatIgnoresSigterm) {
   EXPECT_EQ(exit.signal, SIGKILL);
 }
 
-TEST(Process, WhatItLeavesRunningIsKilled) {
+TEST(Process, WhatItLeavesRunningIsGoneWhenItReturns) {
   const Folder folder;
-  EXPECT_TRUE(capture(shell("sleep 600 & echo $! >pid", folder.path())).exit.succeeded());
-  EXPECT_TRUE(eventually([&] { return !still_runs(folder / "pid"); }));
+  const char* script = R"(
+    sleep 600 & echo $! >child
+    (setsid sh -c 'trap "" TERM HUP; echo $$ >new; mv new daemon; exec sleep 600' </dev/null >/dev/null 2>&1 &)
+    until test -e daemon; do sleep 0.01; done)";
+  EXPECT_TRUE(capture(shell(script, folder.path())).exit.succeeded());
+  EXPECT_FALSE(still_runs(folder / "child") || still_runs(folder / "daemon"));
+}
+
+TEST(Process, ASignalToItsOwnGroupIsItsOwnAffair) {
+  EXPECT_EQ(capture(shell("kill 0")).exit.signal, SIGTERM);
+}
+
+TEST(Process, AShutdownIsNotTakenForItsFailure) {
+  EXPECT_THAT([] { capture(shell("kill $PPID $$")); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("from outside")));
+}
+
+TEST(Process, ItsEnvironmentReachesOnlyTheCommand) {
+  Command command = shell("echo $MARK");
+  command.environment["MARK"] = "inner";
+  command.wrapper = {"/bin/sh", "-c", R"(echo "outer:$MARK"; exec "$@")", "wrapper"};
+  EXPECT_EQ(capture(command).output, "outer:\ninner\n");
+  command.wrapper = {"/bin/false"};
+  EXPECT_THAT([&] { capture(command); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("the sandbox around bash failed")));
 }
 
 }  // namespace

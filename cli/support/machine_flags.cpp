@@ -1,0 +1,89 @@
+#include "cli/support/machine_flags.hpp"
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+constexpr std::int64_t max_slots = 1024;
+/// Builds run compilers in parallel themselves.
+constexpr unsigned cores_per_build = 4;
+constexpr std::size_t max_secret_bytes = 64'000;
+
+std::vector<fs::path> existing_paths(std::string_view flag, const Strings& paths) {
+  for (const std::string& path : paths) {
+    if (!fs::exists(path) || fs::canonical(path) == "/") {
+      throw InputError(formatted("{} needs a file or a folder other than /, and '{}' is none", flag, path));
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+/// `NAME`, from the environment, or `NAME=FILE`.
+void add_secret(const std::string& given, worker::WorkerOptions& options) {
+  const std::size_t equals = given.find('=');
+  const std::string name = given.substr(0, equals);
+  std::string value = worker::own_variable(name);
+  if (equals != std::string::npos) {
+    // The rest is not quoted, in case it is the secret itself.
+    const fs::path file = given.substr(equals + 1);
+    if (std::error_code error; !fs::exists(file, error)) {
+      throw InputError(formatted("there is no file at the path given for the secret {}", name),
+                       "write --secret NAME=FILE, or --secret NAME for a variable");
+    }
+    value = read_file(file, max_secret_bytes);
+    value.erase(value.find_last_not_of("\r\n") + 1);
+    options.sandbox.hidden.push_back(file);
+  }
+  if (trim(value).empty() || value.contains('\0')) {
+    throw InputError(formatted("the secret {} is empty, or is not text", name),
+                     "set that variable, or write --secret NAME=FILE");
+  }
+  if (contains(options.passed_variables, name)) {
+    throw InputError(formatted("{} is a secret, and --pass-env would give it to every job", name));
+  }
+  options.secrets[name] = value;
+}
+
+}  // namespace
+
+void MachineFlags::declare(Command& command) {
+  toolkits.declare(command);
+  command.option("--slots", "N", &slots,
+                 "Builds at once (default: one for every 4 cores); each GPU is a slot of its own");
+  command.option("--pass-env", "NAME", &passed_variables, "A variable of this environment that jobs get too");
+  command.option("--secret", "NAME[=FILE]", &secrets,
+                 "A variable, or a file's content, for the jobs that list it in 'secrets'");
+  command.flag("--no-sandbox", no_sandbox, "Do not run jobs under bubblewrap");
+  command.option("--job-user", "NAME", &job_user, "Run jobs as this user; it takes root");
+  command.option("--expose", "PATH", &exposed, "A file or folder that jobs may read in the sandbox");
+  command.option("--expose-rw", "PATH", &writable, "A file, folder or device that they may write to");
+  command.option("--hide", "PATH", &hidden, "One that they must not see");
+  command.option("--probe-interval", "TIME", &probe_interval,
+                 "How often an idle GPU is probed (default: " + probe_interval + ")");
+  command.option("--probe-timeout", "TIME", &probe_timeout,
+                 "How long a probe may take (default: " + probe_timeout + ")");
+}
+
+worker::WorkerOptions MachineFlags::worker_options() const {
+  if (slots > max_slots) {
+    throw InputError(formatted("--slots can be at most {}", max_slots));
+  }
+  const unsigned by_cores = std::max(1U, std::thread::hardware_concurrency() / cores_per_build);
+  worker::WorkerOptions options{
+      .slots = static_cast<int>(slots.value_or(by_cores)),
+      .passed_variables = passed_variables,
+      .sandbox = {.use_bubblewrap = !no_sandbox,
+                  .job_user = job_user,
+                  .readable = existing_paths("--expose", exposed),
+                  .writable = existing_paths("--expose-rw", writable),
+                  .hidden = existing_paths("--hide", hidden)},
+      .probes = worker::ProbeSettings{.interval = parse_duration_flag("--probe-interval", probe_interval),
+                                      .time_limit = parse_duration_flag("--probe-timeout", probe_timeout)}};
+  for (const std::string& secret : secrets) {
+    add_secret(secret, options);
+  }
+  return options;
+}
+
+}  // namespace gpumatrix::cli

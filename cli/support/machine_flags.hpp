@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cli/support/flags.hpp"
+#include "worker/worker.hpp"
+
+namespace gpumatrix::cli {
+
+/// How jobs are done on this machine: what `worker` and `run` both take.
+struct MachineFlags {
+  ToolkitFlags toolkits;
+  std::optional<std::int64_t> slots;
+  Strings passed_variables;
+  Strings secrets;
+  bool no_sandbox = false;
+  std::string job_user;
+  Strings exposed;
+  Strings writable;
+  Strings hidden;
+  std::string probe_interval = format_duration(worker::ProbeSettings().interval);
+  std::string probe_timeout = format_duration(worker::ProbeSettings().time_limit);
+
+  void declare(Command& command);
+  /// Reads the secrets. Throws InputError.
+  [[nodiscard]] worker::WorkerOptions worker_options() const;
+};
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# What the tests and the linters need. Sourced after setup.sh.
+
+# shellcheck source=scripts/lib/toolkit.sh
+source "$(dirname "${BASH_SOURCE[0]}")/toolkit.sh"
+
+# shellcheck disable=SC2034 # It is for the scripts that source this.
+test_toolkit=${GPUMATRIX_TEST_TOOLKIT:-$own_toolkit}
+
+prepare_tests() {
+  local cross_compiler=g++-aarch64-linux-gnu
+  if [[ $(uname -m) == aarch64 ]]; then
+    cross_compiler=g++
+  fi
+  # From 22 on, clang-tidy skips system headers, which makes it four times as fast. Ubuntu 24.04 lacks it.
+  local tidy=clang-tidy-22
+  if [[ $(os_field VERSION_CODENAME) == noble ]]; then
+    tidy=clang-tidy-19
+  fi
+  install_build_packages
+  install_packages libgtest-dev libgmock-dev clang-format-19 "$tidy" shellcheck openssl "$cross_compiler"
+  if [[ -z ${GPUMATRIX_TEST_TOOLKIT:-} ]]; then
+    provide_toolkit
+  fi
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "server/store/store.hpp"
+
+namespace gpumatrix::server {
+
+/// With neither, nothing is ever deleted.
+struct RetentionPolicy {
+  /// From the end of a run.
+  std::optional<Duration> age;
+  /// Of the database and the blobs together.
+  std::optional<std::int64_t> bytes;
+};
+
+/// Deletes finished runs, oldest first, and the blobs that no run has.
+class Retention {
+public:
+  Retention(Store& store, RetentionPolicy policy) : store_(store), policy_(policy) {}
+
+  /// Does a little of what is due, so that requests are still answered.
+  void step(Time now);
+
+private:
+  void sweep_blobs(Time now);
+  bool delete_a_run(Time now);
+
+  Store& store_;
+  RetentionPolicy policy_;
+  std::size_t next_shelf_ = 0;
+  Time next_sweep_;
+};
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,144 @@
+#include "server/scheduler/roster.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+constexpr std::size_t max_known_lacks = 256;
+
+}  // namespace
+
+void Roster::join(const WorkerId& id, WorkerInfo info, Time now) {
+  renew(id, now);
+  retire(id);
+  for (const Gpu& gpu : info.gpus) {
+    offered_gpus_.insert(gpu.uuid);
+  }
+  workers_.at(id).info = std::move(info);
+}
+
+void Roster::renew(const WorkerId& id, Time now) {
+  Worker& worker = workers_[id];
+  by_last_seen_.erase({worker.last_seen, id});
+  worker.last_seen = now;
+  by_last_seen_.emplace(now, id);
+}
+
+void Roster::retire(const WorkerId& id) {
+  if (const auto info = std::exchange(workers_.at(id).info, std::nullopt)) {
+    for (const Gpu& gpu : info->gpus) {
+      offered_gpus_.extract(gpu.uuid);
+    }
+  }
+  changed();
+}
+
+void Roster::erase(const WorkerId& id) {
+  by_last_seen_.erase({workers_.at(id).last_seen, id});
+  workers_.erase(id);
+}
+
+void Roster::set_condition(const WorkerId& id, bool leaving, const std::vector<Quarantine>& quarantined) {
+  Worker& worker = workers_.at(id);
+  if (worker.info && (worker.leaving != leaving || worker.info->quarantined != quarantined)) {
+    worker.leaving = leaving;
+    worker.info->quarantined = quarantined;
+    changed();
+  }
+}
+
+void Roster::set_drained(const std::string& machine, bool drained) {
+  if (drained) {
+    drained_.insert(machine);
+  } else {
+    drained_.erase(machine);
+  }
+  changed();
+}
+
+void Roster::hold(const Lease& lease, const OpenJob& job) {
+  Worker& worker = workers_.at(lease.worker);
+  worker.attempts.emplace(lease.attempt, job.id);
+  worker.builds += job.needs.kind == JobKind::build ? 1 : 0;
+  for (const Gpu& gpu : lease.gpus) {
+    busy_gpus_.insert(gpu.uuid);
+  }
+}
+
+void Roster::release(const Lease& lease, const OpenJob& job) {
+  Worker& worker = workers_.at(lease.worker);
+  worker.attempts.erase(lease.attempt);
+  worker.builds -= job.needs.kind == JobKind::build ? 1 : 0;
+  for (const Gpu& gpu : lease.gpus) {
+    busy_gpus_.erase(gpu.uuid);
+  }
+}
+
+const Worker* Roster::find(const WorkerId& id) const {
+  const auto found = workers_.find(id);
+  return found == workers_.end() ? nullptr : &found->second;
+}
+
+std::optional<WorkerId> Roster::silent_since(Time time) const {
+  if (by_last_seen_.empty() || by_last_seen_.begin()->first > time) {
+    return std::nullopt;
+  }
+  return by_last_seen_.begin()->second;
+}
+
+bool Roster::is_draining(const Worker& worker) const {
+  return worker.leaving || (worker.info && drained_.contains(worker.info->name));
+}
+
+bool Roster::any_shared(const std::vector<Gpu>& gpus) const {
+  return std::ranges::any_of(gpus, [&](const Gpu& gpu) { return offered_gpus_.count(gpu.uuid) > 1; });
+}
+
+std::vector<Gpu> Roster::free_gpus(const Needs& needs, const WorkerInfo& worker,
+                                   const std::vector<Gpu>& kept) const {
+  std::vector<Gpu> gpus;
+  for (const Gpu& gpu : worker.gpus) {
+    if (std::ssize(gpus) < needs.gpus.count && needs.gpus.matches(gpu) && !is_busy(gpu) &&
+        !is_quarantined(gpu, worker) && !contains(kept, gpu)) {
+      gpus.push_back(gpu);
+    }
+  }
+  return gpus;
+}
+
+bool Roster::suits(const Worker& worker, const Needs& needs, const Strings& lost_on) const {
+  const auto is_fresh = [&](const Worker& one) { return one.info && !contains(lost_on, one.info->name); };
+  const auto is_better = [&](const auto& other) {
+    return is_fresh(other.second) && lack_of(other.second, needs) == Lack::nothing;
+  };
+  return lack_of(worker, needs) == Lack::nothing &&
+         (is_fresh(worker) || std::ranges::none_of(workers_, is_better));
+}
+
+Lack Roster::nearest_lack(const Needs& needs) const {
+  if (const auto known = std::ranges::find(known_lacks_, needs, &std::pair<Needs, Lack>::first);
+      known != known_lacks_.end()) {
+    return known->second;
+  }
+  // A worker with nothing stands in for an empty fleet.
+  Lack nearest = lack_of({}, needs);
+  for (auto at = workers_.begin(); at != workers_.end() && nearest != Lack::nothing; ++at) {
+    nearest = std::max(nearest, lack_of(at->second, needs));
+  }
+  if (known_lacks_.size() >= max_known_lacks) {
+    known_lacks_.clear();
+  }
+  known_lacks_.emplace_back(needs, nearest);
+  return nearest;
+}
+
+Lack Roster::lack_of(const Worker& worker, const Needs& needs) const {
+  const Lack lack = worker.info ? find_lack(needs, *worker.info) : find_lack(needs, {});
+  return lack == Lack::nothing && is_draining(worker) ? Lack::draining : lack;
+}
+
+void Roster::changed() {
+  ++version_;
+  known_lacks_.clear();
+}
+
+}  // namespace gpumatrix::server

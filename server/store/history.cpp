@@ -1,0 +1,68 @@
+#include "server/store/history.hpp"
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+constexpr std::string_view attempts_of_run =
+    "(SELECT attempts.id FROM jobs JOIN attempts ON attempts.job_id = jobs.id WHERE jobs.run_id = ?1)";
+
+Digest read_digest(Query& row) {
+  return Digest::parse(row.text()).value_or(Digest());
+}
+
+}  // namespace
+
+std::optional<FinishedRun> History::oldest() {
+  return database_
+      .query("SELECT id, finished_at FROM runs WHERE finished_at IS NOT NULL ORDER BY finished_at LIMIT 1")
+      .first([](Query& row) { return FinishedRun{.id = row.integer(), .finished_at = row.time()}; });
+}
+
+std::vector<Digest> History::erase(RunId id) {
+  Transaction transaction(database_);
+  std::vector<Digest> blobs =
+      database_
+          .query(formatted(R"(SELECT source_sha256 FROM runs WHERE id = ?1 AND source_sha256 IS NOT NULL
+                              UNION SELECT sha256 FROM artifacts WHERE attempt_id IN {})",
+                           attempts_of_run),
+                 id)
+          .all(read_digest);
+  for (const char* table : {"artifacts", "audits", "log_chunks", "test_reports"}) {
+    database_.execute(formatted("DELETE FROM {} WHERE attempt_id IN {}", table, attempts_of_run), id);
+  }
+  database_.execute(formatted("DELETE FROM attempts WHERE id IN {}", attempts_of_run), id);
+  database_.execute("DELETE FROM jobs WHERE run_id = ?", id);
+  database_.execute("DELETE FROM runs WHERE id = ?", id);
+  database_.run_script("PRAGMA incremental_vacuum");
+  transaction.commit();
+  std::erase_if(blobs, [&](const Digest& digest) { return has_blob(digest); });
+  return blobs;
+}
+
+bool History::has_blob(const Digest& digest) {
+  return database_
+      .query(
+          "SELECT 1 FROM runs WHERE source_sha256 = ?1 UNION ALL SELECT 1 FROM artifacts WHERE sha256 = ?1",
+          digest.text())
+      .next();
+}
+
+std::vector<Digest> History::all_blobs() {
+  return database_
+      .query(
+          "SELECT source_sha256 FROM runs WHERE source_sha256 IS NOT NULL UNION SELECT sha256 FROM artifacts")
+      .all(read_digest);
+}
+
+std::int64_t History::database_bytes() {
+  return database_
+      .query(
+          "SELECT (page_count - freelist_count) * page_size "
+          "FROM pragma_page_count, pragma_freelist_count, pragma_page_size")
+      .first(&Query::integer)
+      .value_or(0);
+}
+
+}  // namespace gpumatrix::server

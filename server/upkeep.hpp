@@ -1,0 +1,27 @@
+#pragma once
+
+#include "server/farm.hpp"
+#include "server/retention.hpp"
+
+namespace gpumatrix::server {
+
+/// What the server does unasked, a few times a second.
+class Upkeep {
+public:
+  Upkeep(Farm& farm, Store& store, RetentionPolicy retention)
+      : farm_(farm), store_(store), retention_(store, retention), last_tick_(farm.now()) {}
+
+  void tick();
+
+private:
+  void expel_revoked_workers();
+
+  Farm& farm_;
+  Store& store_;
+  Retention retention_;
+  Time last_tick_;
+  std::optional<std::int64_t> tokens_version_;
+  std::string last_trouble_;
+};
+
+}  // namespace gpumatrix::server

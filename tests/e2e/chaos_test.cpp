@@ -1,0 +1,126 @@
+// Real servers and workers, killed at random while they work. GPUMATRIX_CHAOS=JOBS,KILLS sets the size.
+
+#include <iostream>
+#include <random>
+#include <set>
+
+#include "core/text/format.hpp"
+#include "tests/support/farm.hpp"
+#include "worker/process/environment.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t machines = 3;
+/// Every job notes that it ran, writes its log in two parts, and leaves a daemon. Every seventh cell fails.
+const char* const script = R"(
+    echo $GPUMATRIX_ATTEMPT >>$SHARED/ran
+    echo "start $GPUMATRIX_ATTEMPT"
+    (setsid tail -f $SHARED/ran >/dev/null 2>&1 &)
+    sleep 0.1
+    seq 3000
+    test -z "$CUDA_VISIBLE_DEVICES" -o $((MATRIX_N % 7)) != 0)";
+
+class ChaosTest : public FarmTest {
+protected:
+  ChaosTest() {
+    const Strings size = split(worker::own_variable("GPUMATRIX_CHAOS"), ",");
+    jobs = size.empty() ? 200 : std::stoul(size.front());
+    kills = size.empty() ? 15 : std::stoul(size.back());
+    start_server(server_flags);
+  }
+
+  void boot(std::size_t machine) {
+    Environment cards = with_gpus("H100/90/85;H100/90/85;H100/90/85");
+    cards["CUDA_VISIBLE_DEVICES"] = std::to_string(machine);
+    names.at(machine) = formatted("life-{}", workers.size());
+    // Without a sandbox it is the keeper alone that must leave no orphan.
+    const Strings walls = machine == 0 ? Strings{"--no-sandbox"} : Strings();
+    fleet.at(machine) = &start_worker(Strings{"--name", names.at(machine), "--slots", "2"} + walls, cards);
+  }
+
+  void kill_one() {
+    if (const std::size_t victim = random() % (machines + 2); victim < machines) {
+      fleet.at(victim)->kill();
+      killed.insert(names.at(victim));
+      boot(victim);
+    } else {
+      kill_server();
+      ++server_kills;
+      std::this_thread::sleep_for(Duration(random() % 300));
+      start_server(server_flags);
+    }
+  }
+
+  void check_job(const Json& job, const std::multiset<std::string>& ran) {
+    const int n = std::stoi(split(job.at("entry").get<std::string>(), "=").back());
+    EXPECT_EQ(job.at("state"), job.at("kind") == "cell" && n % 7 == 0 ? "failed" : "passed") << job;
+    for (const Json& attempt : job.at("attempts")) {
+      const std::string id = attempt.at("id").dump();
+      const std::string log = call("GET", formatted("jobs/{}/log?attempt={}", job.at("id").dump(), id)).body;
+      const std::string whole = formatted("start {}\n{}", id, numbers);
+      if (attempt == job.at("attempts").back()) {
+        EXPECT_TRUE(ran.count(id) == 1 && log == whole) << job;
+      } else {
+        ++retries;
+        EXPECT_TRUE(ran.count(id) <= 1 && whole.starts_with(log)) << job;
+        EXPECT_TRUE(attempt.at("reason") == "worker_lost" && killed.contains(attempt.at("worker"))) << job;
+      }
+    }
+  }
+
+  const Strings server_flags{"--lease", "4s", "--attempts", "50"};
+  const std::string numbers = run_command({"seq", "3000"}).out;
+  std::size_t jobs = 0;
+  std::size_t kills = 0;
+  std::mt19937 random{std::random_device()()};
+  std::array<Background*, machines> fleet{};
+  std::array<std::string, machines> names;
+  std::set<std::string> killed;
+  std::size_t server_kills = 0;
+  std::size_t retries = 0;
+};
+
+TEST_F(ChaosTest, NoResultIsLostDoubledOrWrongAndNoOrphanIsLeft) {
+  Strings values;
+  while (values.size() < jobs / 2) {
+    values.push_back(std::to_string(values.size()));
+  }
+  write_matrix(formatted("vars: {{n: [{0}]}}\npools: [hopper]\nbuild:\n  run: |{1}\ntest:\n  run: |{1}",
+                         join(values, ", "), script));
+  Background waiting({"submit", "--wait"}, project.path(), client_environment());
+  ASSERT_TRUE(waiting.says("run 1 has"));
+  for (std::size_t machine = 0; machine < machines; ++machine) {
+    boot(machine);
+  }
+  // Paced by the jobs, so that every kill lands while the run is under way.
+  const auto started = [&] {
+    return fs::exists(shared / "ran") ? split(shared.read("ran"), "\n").size() : 0;
+  };
+  for (std::size_t kill = 1; kill <= kills; ++kill) {
+    ASSERT_TRUE(eventually([&] { return started() >= kill * jobs * 8 / (10 * kills); }));
+    std::this_thread::sleep_for(Duration(random() % 100));
+    ASSERT_FALSE(waiting.has_ended()) << waiting.output();
+    kill_one();
+  }
+  for (std::size_t before = 0; !waiting.has_ended(); before = started()) {
+    ASSERT_TRUE(eventually([&] { return waiting.has_ended() || started() > before; }));
+  }
+  EXPECT_EQ(waiting.wait(), 1);
+  EXPECT_EQ(processes_with(shared / "ran"), 0U);
+  ASSERT_EQ(get("runs").at("items").size(), 1U);
+
+  const Strings lines = split(shared.read("ran"), "\n");
+  const std::multiset<std::string> ran(lines.begin(), lines.end());
+  for (std::size_t job = 1; job <= jobs; ++job) {
+    check_job(get(formatted("jobs/{}", job)), ran);
+  }
+  std::cout << formatted(
+      "{} jobs; the server was killed {} times and workers {} times; {} attempts were retried\n", jobs,
+      server_kills, killed.size(), retries);
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

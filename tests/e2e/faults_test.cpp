@@ -1,0 +1,230 @@
+// Sick GPUs, full disks, damaged files, and the other ways in which a farm goes wrong.
+
+#include <sched.h>
+#include <sys/mount.h>
+
+#include <csignal>
+
+#include "core/text/format.hpp"
+#include "tests/support/farm.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+const char* const two_hoppers = "H100/90/85;H100/90/85";
+
+/// A file system of 20 MB that only this test and what it starts from now on can see.
+class SmallDisk {
+public:
+  explicit SmallDisk(fs::path folder) : folder_(std::move(folder)) {
+    mounted_ = ::unshare(CLONE_NEWNS) == 0 &&
+               ::mount("none", "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+               ::mount("small", folder_.c_str(), "tmpfs", 0, "size=20m") == 0;
+  }
+  SmallDisk(const SmallDisk&) = delete;
+  SmallDisk& operator=(const SmallDisk&) = delete;
+  ~SmallDisk() { ::umount2(folder_.c_str(), MNT_DETACH); }
+
+  explicit operator bool() const { return mounted_; }
+  void fill() const { run_command({"dd", "if=/dev/zero", "of=ballast"}, folder_); }
+  void free() const { fs::remove(folder_ / "ballast"); }
+
+private:
+  fs::path folder_;
+  bool mounted_ = false;
+};
+
+class FaultsTest : public FarmTest {
+protected:
+  [[nodiscard]] std::string quarantine() const {
+    return join(get("workers").at("items").at(0).at("quarantined"), "; ",
+                [](const Json& sick) { return sick.at("reason").get<std::string>(); });
+  }
+
+  void damage(const std::string& hash) const {
+    const std::string path = formatted("blobs/{}/{}", hash.substr(0, 2), hash);
+    std::string bytes = data.read(path);
+    bytes.at(bytes.size() / 2) ^= 1;
+    data.write(path, bytes);
+  }
+};
+
+TEST_F(FaultsTest, ATestThatFailsOnASickGpuIsRetriedOnAnother) {
+  write_matrix(R"(
+pools: [hopper]
+build: {run: 'true'}
+test: {run: 'case $CUDA_VISIBLE_DEVICES in GPU-01*) echo 214 >$SHARED/fault-0; exit 1;; esac'})");
+  start_worker({"--probe-interval", "1s"}, with_gpus(two_hoppers));
+  EXPECT_EQ(client({"submit", "--wait"}).code, 0);
+  const Json attempts = get("jobs/2").at("attempts");
+  ASSERT_EQ(attempts.size(), 2U);
+  EXPECT_EQ(attempts.at(0).at("reason"), "gpu_sick");
+  EXPECT_THAT(client({"workers"}).out,
+              HasSubstr("is in quarantine: cuCtxSynchronize failed with CUDA error 214"));
+  fs::remove(shared / "fault-0");
+  EXPECT_TRUE(eventually([&] { return quarantine().empty(); }));
+}
+
+TEST_F(FaultsTest, AFailureOnASoundGpuIsTheUsersAndIsNotRetried) {
+  write_matrix(
+      "pools: [hopper]\nbuild: {run: 'true'}\ntest: {run: echo an illegal memory access was encountered; "
+      "kill -ABRT $$}");
+  start_worker({}, with_gpus(one_hopper));
+  EXPECT_EQ(client({"submit", "--wait"}).code, 1);
+  EXPECT_EQ(get("jobs/2").at("attempts").size(), 1U);
+  EXPECT_EQ(quarantine(), "");
+}
+
+TEST_F(FaultsTest, GpusAreProbedAtTheStartAndWhenIdle) {
+  write_matrix(one_cell);
+  shared.write("fault-0", "lie");
+  start_worker({"--probe-interval", "0.2s", "--probe-timeout", "5s"}, with_gpus(one_hopper));
+  EXPECT_THAT(quarantine(), HasSubstr("wrong result"));
+  ASSERT_EQ(client({"submit"}).code, 0);
+  ASSERT_TRUE(reaches({"build passed", "hopper queued no_worker"}));
+  fs::remove(shared / "fault-0");
+  EXPECT_EQ(client({"status", "1", "--wait"}).code, 0);
+  shared.write("fault-0", "hang");
+  EXPECT_TRUE(eventually([&] { return quarantine() == "a small kernel did not end within 5s"; }));
+}
+
+TEST_F(FaultsTest, AReportThatShowsNoTestIsNoPassAndAnOldOneDoesNotCount) {
+  project.write("report.xml", R"(<testsuite><testcase name="stale"/></testsuite>)");
+  write_matrix(R"(
+pools: [hopper]
+build: {run: 'true'}
+test:
+  - {name: silent, junit: report.xml, run: 'true'}
+  - {name: empty, junit: report.xml, run: echo '<testsuites tests="0"/>' >report.xml}
+  - {name: good, junit: report.xml, run: echo '<testsuite><testcase name="fresh"/></testsuite>' >report.xml})");
+  start_worker({}, with_gpus(one_hopper));
+  EXPECT_THAT(
+      job_states(client({"submit", "--wait", "--json"}).json()),
+      ElementsAre("build passed", "hopper failed no_tests", "hopper failed no_tests", "hopper passed"));
+  EXPECT_EQ(get("jobs/4/tests").at("items").at(0).at("name"), "fresh");
+}
+
+TEST_F(FaultsTest, AnAdminDrainsAndResumesAWorker) {
+  write_matrix(std::string(held_build) + "\nvars: {n: [1, 2]}");
+  start_worker({"--slots", "1", "--name", "rack/1"});
+  ASSERT_EQ(client({"submit"}).code, 0);
+  ASSERT_TRUE(appears("started"));
+  EXPECT_THAT(client({"drain", "rack/1"}).out, HasSubstr("it has 1 job running"));
+  shared.write("go", "");
+  ASSERT_TRUE(reaches({"build passed", "build queued no_worker"}));
+  EXPECT_THAT(client({"status", "1"}).out, HasSubstr("every worker that could do it is draining"));
+  EXPECT_EQ(client({"resume", "rack/1"}).code, 0);
+  EXPECT_EQ(client({"status", "1", "--wait"}).code, 0);
+}
+
+TEST_F(FaultsTest, CtrlCOnSubmitCancelsItsRunEvenWhileTheServerIsAway) {
+  write_matrix(held_build);
+  Background waiting({"submit", "--wait"}, project.path(), client_environment());
+  ASSERT_TRUE(waiting.says("run 1 has"));
+  kill_server();
+  waiting.signal(SIGINT);
+  ASSERT_TRUE(waiting.says("cancelling run 1"));
+  start_server();
+  EXPECT_EQ(waiting.wait(), 3);
+  EXPECT_EQ(run_json().at("verdict"), "cancelled");
+}
+
+TEST_F(FaultsTest, OneKeyMakesOneRunAndANewerRunSupersedes) {
+  write_matrix(held_build);
+  const Strings submit{"submit", "--branch", "main", "--supersede", "--priority", "-3"};
+  EXPECT_EQ(client(submit + Strings{"--idempotency-key", "k"}).out, "1\n");
+  start_server();
+  EXPECT_EQ(client(submit + Strings{"--idempotency-key", "k"}).out, "1\n");
+  EXPECT_EQ(client(submit).out, "2\n");
+  EXPECT_THAT(client({"status", "1"}).out, HasSubstr("run 2 of the same branch has superseded it"));
+  EXPECT_EQ(run_json(2).at("priority"), -3);
+}
+
+TEST_F(FaultsTest, AnEndlessLogKeepsItsHeadAndItsTail) {
+  write_matrix("build: {run: 'echo first; head -c 90000000 /dev/zero; echo last'}");
+  start_worker();
+  ASSERT_EQ(client({"submit", "--wait"}).code, 0);
+  const std::string log = call("GET", "jobs/1/log").body;
+  EXPECT_LE(log.size(), 64'000'000U);
+  EXPECT_TRUE(log.starts_with("first\n") && log.ends_with("last\n"));
+  EXPECT_TRUE(log.contains("[gpumatrix: 26.0 MB of output are left out here"));
+}
+
+TEST_F(FaultsTest, DamagedFilesAreNeverUsedAndAreMadeAgain) {
+  project.write("kernel.o", corpus_file("118-sm90.o"));
+  write_matrix(
+      "pools: [hopper]\nbuild: {run: seq 500000 >big, artifacts: [big, kernel.o]}\ntest: {run: seq 500000 | "
+      "cmp - big}");
+  start_worker();
+  ASSERT_EQ(client({"submit"}).code, 0);
+  ASSERT_TRUE(reaches({"build passed", "hopper queued no_worker"}));
+  const std::string artifact = get("jobs/1/artifacts").at("items").at(0).at("sha256");
+  damage(artifact);
+  EXPECT_THAT(client({"artifacts", "1", "-o", shared / "out"}).err, HasSubstr("is damaged or lost"));
+  EXPECT_FALSE(fs::exists(shared / "out/big"));
+  EXPECT_TRUE(fs::exists(data / "blobs/damaged" / artifact));
+
+  start_worker({}, with_gpus(one_hopper));
+  const Outcome errored = client({"status", "1", "--wait"});
+  EXPECT_EQ(errored.code, 3);
+  EXPECT_THAT(errored.out, HasSubstr("'gpumatrix retry' builds an artifact again"));
+  EXPECT_EQ(client({"retry", "1", "--wait"}).code, 0);
+
+  damage(run_json().at("source").at("sha256"));
+  EXPECT_EQ(client({"submit", "--wait"}).code, 0);
+}
+
+TEST_F(FaultsTest, AServerWithAFullDiskSaysSoAndLosesNothing) {
+  kill_server();
+  const SmallDisk disk(data.path());
+  if (!disk) {
+    GTEST_SKIP() << "mounting a small disk takes root";
+  }
+  admin_token = make_token("admin");
+  worker_token = make_token("worker");
+  start_server();
+  write_matrix(held_build);
+  Background& worker = start_worker();
+  ASSERT_EQ(client({"submit"}).code, 0);
+  ASSERT_TRUE(appears("started"));
+  disk.fill();
+  shared.write("go", "");
+  EXPECT_TRUE(worker.says("disk is full"));
+  EXPECT_THAT(client({"submit"}).err, HasSubstr("disk is full"));
+  project.write("new", "");
+  EXPECT_THAT(client({"submit"}).err, HasSubstr("too full for this upload"));
+  EXPECT_THAT(job_states(run_json()), ElementsAre("build running"));
+  disk.free();
+  EXPECT_EQ(client({"status", "1", "--wait"}).code, 0);
+  EXPECT_EQ(call("GET", "jobs/1/log").body, "before\nafter\n");
+  EXPECT_EQ(get("runs").at("items").size(), 1U);
+}
+
+TEST_F(FaultsTest, AWorkersFullDiskIsNotBlamedOnTheBuild) {
+  const SmallDisk disk(work.path());
+  if (!disk) {
+    GTEST_SKIP() << "mounting a small disk takes root";
+  }
+  write_matrix("build: {run: 'head -c 30000000 /dev/zero >big || { rm big; exit 1; }'}");
+  start_worker();
+  EXPECT_THAT(job_states(client({"submit", "--wait", "--json"}).json()),
+              ElementsAre("build errored disk_full"));
+}
+
+TEST_F(FaultsTest, ABackupOfARunningServerServesAgainAndRetentionDeletes) {
+  write_matrix("build: {run: echo kept}");
+  start_worker();
+  ASSERT_EQ(client({"submit", "--wait"}).code, 0);
+  EXPECT_THAT(gpumatrix({"server", "--data", data.path(), "--listen", "127.0.0.1:0"}).err,
+              HasSubstr("another server is using"));
+  ASSERT_EQ(gpumatrix({"backup", "--data", data.path(), shared / "copy"}).code, 0);
+  start_server({"--retain-age", "1s"});
+  EXPECT_TRUE(eventually([&] { return call("GET", "runs/1").status == 404; }));
+  kill_server();
+  const Background restored({"server", "--data", shared / "copy", "--listen", address});
+  ASSERT_TRUE(restored.says("listening"));
+  EXPECT_EQ(client({"logs", "1"}).out, "kept\n");
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

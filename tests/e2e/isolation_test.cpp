@@ -1,0 +1,185 @@
+// What a job can see, and what it leaves behind.
+
+#include <unistd.h>
+
+#include "core/text/format.hpp"
+#include "tests/support/farm.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+struct Walls {
+  std::string name;
+  bool bubblewrap = false;
+  bool job_user = false;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Walls& walls) {
+  return stream << walls.name;
+}
+
+class WallsTest : public FarmTest, public testing::WithParamInterface<Walls> {
+protected:
+  void SetUp() override {
+    if (GetParam().job_user && ::geteuid() != 0) {
+      GTEST_SKIP() << "--job-user takes root";
+    }
+    if (GetParam().bubblewrap &&
+        run_command(split("bwrap --unshare-pid --ro-bind / / --proc /proc true", " ")).code != 0) {
+      GTEST_SKIP() << "bubblewrap does not work on this machine";
+    }
+    for (const Folder* folder : {&shared, &work, &data}) {
+      fs::permissions(folder->path(), fs::perms::all);
+    }
+  }
+
+  Background& start(const Strings& more = {}, const Environment& environment = {}) {
+    return start_worker((GetParam().bubblewrap ? Strings() : Strings{"--no-sandbox"}) +
+                            (GetParam().job_user ? Strings{"--job-user", "nobody"} : Strings()) + more,
+                        environment);
+  }
+
+  /// Starts a job that leaves a daemon behind, and then does `rest`.
+  void submit_daemon(const std::string& rest) {
+    fs::remove(shared / "started");
+    write_matrix(formatted(R"(
+build:
+  timeout: 5s
+  run: |
+    (setsid sh -c 'trap "" TERM HUP; touch $0; exec tail -f $0' $SHARED/started </dev/null >/dev/null 2>&1 &)
+    until test -e $SHARED/started; do sleep 0.01; done
+    {})",
+                           rest));
+    ASSERT_EQ(client({"submit"}).code, 0);
+    ASSERT_TRUE(appears("started"));
+  }
+
+  [[nodiscard]] std::size_t daemons() const { return processes_with(shared / "started"); }
+};
+
+TEST_P(WallsTest, NoDescendantOutlivesItsJobOrItsWorker) {
+  Background& worker = start();
+  submit_daemon("exit 0");
+  EXPECT_EQ(client({"status", "1", "--wait"}).code, 0);
+  EXPECT_EQ(daemons(), 0U);
+
+  submit_daemon("sleep 600");
+  EXPECT_EQ(client({"status", "2", "--wait", "--json"}).json().at("jobs").at(0).at("reason"), "timeout");
+  EXPECT_EQ(daemons(), 0U);
+
+  submit_daemon("sleep 600");
+  ASSERT_EQ(client({"cancel", "3"}).code, 0);
+  EXPECT_TRUE(eventually([&] { return daemons() == 0; }));
+
+  submit_daemon("sleep 600");
+  ASSERT_GT(daemons(), 0U);
+  worker.kill();
+  EXPECT_TRUE(eventually([&] { return daemons() == 0; }));
+}
+
+TEST_P(WallsTest, AJobReadsNoTokenNoServerDataAndNoOtherJobsFiles) {
+  if (!GetParam().bubblewrap && !GetParam().job_user) {
+    EXPECT_TRUE(start().says("jobs are not isolated"));
+    return;
+  }
+  // Even in a folder that jobs may read.
+  shared.write("token", worker_token);
+  fs::permissions(shared / "token", fs::perms::owner_read);
+  start({"--slots", "2", "--token-file", shared / "token", "--expose", data.path(), "--expose", work.path()});
+  write_matrix(held_build);
+  project.write("private", "the first job's");
+  ASSERT_EQ(client({"submit"}).code, 0);
+  ASSERT_TRUE(appears("started"));
+  fs::remove(project / "private");
+  Strings secrets{shared / "token", data / "gpumatrix.db", data / "gpumatrix.db-wal"};
+  for (const Folder* folder : {&data, &work}) {
+    for (const auto& file : fs::recursive_directory_iterator(folder->path())) {
+      if (file.path().filename() == "private" ||
+          (file.is_regular_file() && file.path().string().contains("/blobs/"))) {
+        secrets.push_back(file.path());
+      }
+    }
+  }
+  ASSERT_THAT(secrets, SizeIs(5));
+  write_matrix(formatted(R"(
+build:
+  run: |
+    (cat {} /proc/*/cwd/private 2>/dev/null || true) | wc -c
+    (grep -ls gmx[_] /proc/*/environ || true) | wc -l
+    grep CapEff /proc/self/status >/dev/stdout
+    touch ~/own /tmp/own-$$ /dev/shm/own-$$ && rm /tmp/own-$$ /dev/shm/own-$$
+    test ! -w /usr)",
+                         join(secrets, " ")));
+  const Outcome outcome = client({"submit", "--wait"});
+  EXPECT_EQ(outcome.code, 0) << outcome;
+  EXPECT_EQ(client({"logs", "2"}).out, "0\n0\nCapEff:\t0000000000000000\n");
+}
+
+TEST_P(WallsTest, AJobCannotLeadTheWorkerToOtherFiles) {
+  project.write("kernel.o", corpus_file("118-sm90.o"));
+  data.write("loot", "loot");
+  write_matrix(formatted(R"(
+matrix:
+  - {{name: link, build: {{run: ln -s {0}/loot loot, artifacts: [loot]}}}}
+  - {{name: folder, build: {{run: ln -s {0} out, artifacts: [out/l*]}}}}
+  - {{name: source, build: {{run: cd .. && mv source old && ln -s {0} source, artifacts: [loot]}}}}
+  - {{name: uses, build: {{run: ln -s {0}/loot $CUDA_HOME/.nvcc-uses}}}}
+  - {{name: own, build: {{run: ln -s $PWD/kernel.o own.o, artifacts: [own.o]}}}})",
+                         data.path().string()));
+  start();
+  const Json run = client({"submit", "--wait", "--json"}).json();
+  EXPECT_THAT(job_states(run), ElementsAre("build failed artifacts", "build failed artifacts",
+                                           "build failed artifacts", "build passed", "build passed"))
+      << run;
+  EXPECT_EQ(run.at("jobs").at(3).at("attempt").at("host_compiler"), "");
+}
+
+TEST_P(WallsTest, SecretsReachOnlyTheirJobsAndNeverALog) {
+  const Folder vault;
+  vault.write("key", "from-a-file\n");
+  start({"--secret", "WORD", "--secret", "KEY=" + (vault / "key").string()}, {{"WORD", "hunter2"}});
+  write_matrix(R"(
+queue_timeout: 2s
+matrix:
+  - name: both
+    secrets: [WORD, KEY]
+    build: {run: 'test $WORD$KEY = hunter2from-a-file; printf "a hun"; sleep 0.5; echo "ter2 $KEY"'}
+  - {name: one, secrets: [KEY], build: {run: 'echo "[$WORD]"'}, queue_timeout: 5m}
+  - {name: other, secrets: [ABSENT], build: {run: 'true'}})");
+  const Outcome outcome = client({"submit", "--wait"});
+  EXPECT_THAT(outcome.out, HasSubstr("has the secrets ABSENT"));
+  EXPECT_EQ(client({"logs", "1"}).out, "a *** ***\n");
+  EXPECT_EQ(client({"logs", "2"}).out, "[]\n");
+}
+
+INSTANTIATE_TEST_SUITE_P(, WallsTest,
+                         testing::Values(Walls{.name = "None"},
+                                         Walls{.name = "Bubblewrap", .bubblewrap = true},
+                                         Walls{.name = "JobUser", .job_user = true},
+                                         Walls{.name = "Both", .bubblewrap = true, .job_user = true}),
+                         testing::PrintToStringParamName());
+
+TEST_F(FarmTest, AWorkerRefusesATokenFileThatItsJobUserCouldRead) {
+  if (::geteuid() != 0) {
+    GTEST_SKIP() << "--job-user takes root";
+  }
+  fs::permissions(work.path(), fs::perms::all);
+  shared.write("token", worker_token);
+  fs::permissions(shared.path(), fs::perms::all);
+  const Outcome outcome = client({"worker", "--work", work.path(), "--no-search", "--no-sandbox",
+                                  "--job-user", "nobody", "--token-file", shared / "token"});
+  EXPECT_EQ(outcome.code, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("they could read " + (shared / "token").string()));
+}
+
+TEST_F(FarmTest, AWorkerWhoseBubblewrapFailsSaysWhyAndGoesOn) {
+  shared.write("bin/bwrap", "#!/bin/sh\necho no namespaces here >&2; exit 1");
+  make_executable(shared / "bin/bwrap");
+  write_matrix("build: {run: 'true'}");
+  EXPECT_TRUE(start_worker({}, {{"PATH", (shared / "bin").string() + ":/usr/bin:/bin"}})
+                  .says("not isolated (no namespaces here)"));
+  EXPECT_EQ(client({"submit", "--wait"}).code, 0);
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

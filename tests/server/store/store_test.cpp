@@ -1,0 +1,134 @@
+// Old data folders, retention and backups. `schema1` is a data folder as the release with that schema left
+// it.
+
+#include "core/log/log.hpp"
+#include "server/farm.hpp"
+#include "server/retention.hpp"
+#include "server/store/backup.hpp"
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+using namespace server;
+using namespace std::chrono_literals;
+
+class StoreTest : public testing::Test {
+protected:
+  StoreTest() {
+    log::set_level(log::Level::error);
+    fs::copy(source_path("tests/server/store/schema1"), data.path(), fs::copy_options::recursive);
+  }
+
+  void expect_whole(const fs::path& folder) const {
+    Store store(folder);
+    Farm farm(store, Policy(), [this] { return now; });
+    const RunView run = farm.view_run(1);
+    EXPECT_EQ(run.verdict, Verdict::failed);
+    EXPECT_EQ(join(run.jobs, "; ", [](const JobView& job) { return job.step() + " " + name_of(job.state); }),
+              "build passed; good on hopper passed; bad on hopper failed");
+    EXPECT_EQ(run.jobs.at(2).attempt->exit_code, 3);
+    EXPECT_EQ(run.jobs.at(2).attempt->gpus.at(0).model, "NVIDIA H100");
+    EXPECT_EQ(store.attempts.read_log(3, 0), "broken\n");
+    EXPECT_EQ(store.attempts.audit(1)->files.at(0).path, "out.o");
+    EXPECT_EQ(Digest::of_file(store.blobs.path_of(store.attempts.artifacts(1).at(0).sha256)), artifact);
+    EXPECT_TRUE(store.blobs.size_of(*run.source.sha256));
+    EXPECT_THAT(store.matrices.find("ci", 1)->text, HasSubstr("project: blur"));
+    EXPECT_TRUE(!store.tokens.is_revoked(1) && store.tokens.is_revoked(2));
+    EXPECT_EQ(store.database.query("PRAGMA integrity_check").first(&Query::text), "ok");
+
+    // Its second run was under way, and goes on.
+    EXPECT_EQ(store.attempts.read_log(4, 0), "started\n");
+    const AttemptResult pass{Status{.state = JobState::passed}, AttemptFacts{.exit_code = 0}};
+    farm.finish(*store.attempts.find(4), pass);
+    farm.join("w", worker_with({"12.8"}));
+    farm.open_claim("w", {.accept = 1});
+    farm.finish(*store.attempts.find(5), pass);
+    EXPECT_EQ(farm.view_run(2).verdict, Verdict::passed);
+  }
+
+  /// From the end of the first run.
+  static Time after(Store& store, Duration time) { return *store.runs.find(1)->finished_at + time; }
+
+  static void backdate_blobs(Store& store) {
+    const auto time = std::chrono::file_clock::from_sys(after(store, -1s));
+    for (const Digest& digest : store.history.all_blobs()) {
+      fs::last_write_time(store.blobs.path_of(digest), time);
+    }
+  }
+
+  Folder data;
+  Time now = system_time();
+  Digest artifact = Digest::of(corpus_file("118-sm90.o"));
+};
+
+TEST_F(StoreTest, ASchemaOneFolderOpensWholeAndItsRunsGoOn) {
+  ASSERT_EQ(Database(database_path(data.path()), Database::Schema::as_found)
+                .query("PRAGMA user_version")
+                .first(&Query::integer),
+            1);
+  expect_whole(data.path());
+}
+
+TEST_F(StoreTest, ABackupIsADataFolderAndNeverOverwrites) {
+  const Folder elsewhere;
+  const Store running(data.path());
+  EXPECT_EQ(back_up(data.path(), elsewhere / "copy/").blobs, 3U);
+  expect_whole(elsewhere / "copy");
+  EXPECT_THAT(input_error_of([&] { back_up(data.path(), elsewhere / "copy"); }), HasSubstr("exists already"));
+  EXPECT_THAT(input_error_of([&] { back_up(elsewhere.path(), elsewhere / "new"); }),
+              HasSubstr("not a server's data folder"));
+
+  write_file(running.blobs.path_of(artifact), "rot");
+  EXPECT_THAT(back_up(data.path(), elsewhere / "second").lost, ElementsAre(artifact));
+}
+
+TEST_F(StoreTest, RetentionByAgeSparesUnfinishedRunsAndWhatABackupReads) {
+  Store store(data.path());
+  backdate_blobs(store);
+  const Time end = after(store, 0s);
+  Retention(store, {}).step(end + 10'000h);
+  Retention retention(store, {.age = 2h});
+  retention.step(end + 2h - 1s);
+  {
+    const auto backup = try_lock_blobs(data.path());
+    retention.step(end + 3h);
+  }
+  ASSERT_TRUE(store.runs.find(1));
+
+  retention.step(end + 3h);
+  EXPECT_FALSE(store.runs.find(1) || store.attempts.find(1) || store.blobs.size_of(artifact));
+  retention.step(end + 10'000h);
+  EXPECT_TRUE(store.blobs.size_of(*store.runs.find(2)->source.sha256));
+  EXPECT_EQ(store.attempts.read_log(4, 0), "started\n");
+  EXPECT_EQ(store.attempts.last_id(), 4);
+}
+
+TEST_F(StoreTest, RetentionBySizeDeletesOnlyWhileOverTheLimit) {
+  Store store(data.path());
+  backdate_blobs(store);
+  const Time end = after(store, 0s);
+  Retention(store, {.bytes = 1'000'000}).step(end + 1h);
+  const std::int64_t size = store.history.database_bytes() + store.blobs.total_bytes();
+  EXPECT_EQ(store.blobs.total_bytes(), 2950 + 8896 + 2874);
+  Retention(store, {.bytes = size}).step(end + 1h);
+  Retention(store, {.bytes = size - 1}).step(end + 1s);
+  ASSERT_TRUE(store.runs.find(1));
+  Retention(store, {.bytes = size - 1}).step(end + 1h);
+  EXPECT_FALSE(store.runs.find(1));
+  EXPECT_EQ(store.blobs.total_bytes(), *store.blobs.size_of(*store.runs.find(2)->source.sha256));
+}
+
+TEST_F(StoreTest, ABlobThatWasUploadedAgainOutlivesItsRunForADay) {
+  Store store(data.path());
+  const Time end = after(store, 0s);
+  fs::last_write_time(store.blobs.path_of(artifact), std::chrono::file_clock::from_sys(end + 1h));
+  Retention retention(store, {.age = 1h});
+  retention.step(end + 2h);
+  EXPECT_TRUE(!store.runs.find(1) && store.blobs.size_of(artifact));
+  retention.step(end + 26h);
+  EXPECT_FALSE(store.blobs.size_of(artifact));
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

@@ -1,0 +1,178 @@
+#include "tests/simulation/checker.hpp"
+
+#include "core/text/format.hpp"
+#include "tests/simulation/world.hpp"
+
+namespace gpumatrix::simulation {
+namespace {
+
+using server::Query;
+
+bool is_final(JobState state) {
+  return state != JobState::queued && state != JobState::running;
+}
+
+bool is_users(JobState state) {
+  return state == JobState::passed || state == JobState::failed;
+}
+
+}  // namespace
+
+void require(bool holds, std::string_view otherwise) {
+  if (!holds) {
+    throw Violation(std::string(otherwise));
+  }
+}
+
+std::string log_of(AttemptId attempt) {
+  return formatted("attempt {0} starts\nattempt {0} ends\n", attempt);
+}
+
+void Checker::submitted(RunId run, int key, const std::vector<JobSpec>& jobs) {
+  const auto [known, is_new] = keys_.try_emplace(key, run);
+  require(known->second == run, "one idempotency key made two runs");
+  JobId build = 0;
+  for (const JobSpec& spec : is_new ? std::span(jobs) : std::span<const JobSpec>()) {
+    const JobId id = std::ssize(jobs_) + 1;
+    const bool is_cell = spec.kind == JobKind::cell;
+    jobs_[id] = {.run = run,
+                 .build = is_cell ? build : 0,
+                 .may_fail = spec.allow_failure,
+                 .optional = spec.cell.optional};
+    build = is_cell ? build : id;
+  }
+}
+
+void Checker::executed(AttemptId attempt) {
+  require(executed_.insert(attempt).second, "an attempt was run twice");
+}
+
+void Checker::acknowledged(AttemptId attempt) {
+  acknowledged_.insert(attempt);
+  reopened();
+}
+
+void Checker::check(server::Database& database) {
+  const std::int64_t changes = database.query("SELECT total_changes()").first(&Query::integer).value();
+  if (std::exchange(changes_, changes) != changes) {
+    read_attempts(database);
+    read_jobs(database);
+    read_runs(database);
+  }
+  retried_.clear();
+}
+
+void Checker::read_attempts(server::Database& database) {
+  std::size_t count = 0;
+  for (Query rows = database.query("SELECT id, job_id, state FROM attempts"); rows.next(); ++count) {
+    const AttemptId id = rows.integer();
+    const Attempt now{.job = rows.integer(), .state = rows.named<JobState>()};
+    const Attempt before = std::exchange(attempts_[id], now);
+    require(!is_final(before.state) || before.state == now.state, "an attempt's result has changed");
+    const auto outcome = outcomes_.find(id);
+    const bool is_true = outcome != outcomes_.end() && outcome->second == now.state;
+    require(is_true || !is_users(now.state), "an attempt has a result that its worker did not get");
+    require(is_true || !acknowledged_.contains(id), "an acknowledged result was lost");
+  }
+  require(count == attempts_.size(), "an attempt was lost");
+  require(!database
+               .query(R"(SELECT 1 FROM attempts, json_each(attempts.gpus) AS gpu WHERE state = 'running'
+                         GROUP BY gpu.value ->> 'uuid' HAVING count(*) > 1)")
+               .next(),
+          "a GPU has two live attempts");
+}
+
+void Checker::read_jobs(server::Database& database) {
+  std::size_t count = 0;
+  for (Query rows = database.query("SELECT id, state, reason, attempt_id FROM jobs ORDER BY id"); rows.next();
+       ++count) {
+    const JobId id = rows.integer();
+    require(jobs_.contains(id), "there is a job that nobody submitted");
+    Job& job = jobs_.at(id);
+    const Job before = job;
+    job.state = rows.named<JobState>();
+    job.reason = rows.text();
+    job.attempt = rows.integer();
+    if (is_final(before.state) && std::tie(before.state, before.reason, before.attempt) !=
+                                      std::tie(job.state, job.reason, job.attempt)) {
+      require(retried_.contains(job.run) && !is_final(job.state), "a job's final result has changed");
+      require(before.state != JobState::passed || (job.build != 0 && !is_final(jobs_.at(job.build).state)),
+              "a retry took back a pass");
+      job.retried_after = job.attempt != 0 ? job.attempt - 1 : std::ssize(attempts_);
+    }
+    check_job(id, job);
+  }
+  require(count == jobs_.size(), "an acknowledged job was lost");
+}
+
+void Checker::check_job(JobId id, const Job& job) const {
+  int live = 0;
+  int tries = 0;
+  for (const auto& [attempt_id, attempt] : attempts_) {
+    if (attempt.job == id && attempt_id > job.retried_after) {
+      ++tries;
+      live += static_cast<int>(attempt.state == JobState::running);
+      require(!is_users(attempt.state) || (attempt_id == job.attempt && attempt.state == job.state),
+              "the user's result did not end its job");
+    }
+  }
+  require(live == static_cast<int>(job.state == JobState::running),
+          "a job does not have exactly its one live attempt");
+  require(tries <= policy.max_attempts, "a job was tried too often");
+  require(job.state != JobState::errored || tries == policy.max_attempts, "a job was given up early");
+  require(!is_users(job.state) || (job.attempt != 0 && attempts_.at(job.attempt).state == job.state),
+          "a job has a result that no attempt gave");
+  if (job.build != 0 && tries > 0) {
+    const Job& build = jobs_.at(job.build);
+    require(build.state == JobState::passed || build.reason == "audit", "a cell ran without its build");
+  }
+}
+
+void Checker::read_runs(server::Database& database) {
+  open_runs_ = 0;
+  for (Query rows = database.query("SELECT id, verdict FROM runs"); rows.next();) {
+    const RunId run = rows.integer();
+    const std::string verdict = rows.text();
+    const std::string before = std::exchange(verdicts_[run], verdict);
+    require(before.empty() || before == verdict || retried_.contains(run), "a verdict has changed");
+    const auto is_open = [&](const auto& job) {
+      return job.second.run == run && !is_final(job.second.state);
+    };
+    require(std::ranges::any_of(jobs_, is_open) == verdict.empty(),
+            "a run and its jobs disagree on whether it has ended");
+    open_runs_ += static_cast<int>(verdict.empty());
+    if (verdict == "passed") {
+      check_green(run);
+    }
+  }
+}
+
+void Checker::check_green(RunId run) const {
+  for (const auto& [id, job] : jobs_) {
+    const bool failed = job.state == JobState::failed || job.reason == "build_failed";
+    const bool missing = job.state == JobState::not_run || job.state == JobState::errored;
+    require(job.run != run || job.state == JobState::passed || (job.may_fail && failed) ||
+                (job.optional && missing),
+            "a run is green though a required job has not passed");
+  }
+}
+
+void Checker::check_logs(server::Database& database) const {
+  server::Attempts stored(database);
+  for (const auto& [id, attempt] : attempts_) {
+    const std::string log = stored.read_log(id, 0);
+    require(acknowledged_.contains(id) ? log == log_of(id) : log_of(id).starts_with(log),
+            "a log has a gap or a repeat");
+  }
+}
+
+void Checker::count_ends(std::map<std::string, int>& counts) const {
+  for (const auto& [id, job] : jobs_) {
+    ++counts[std::string(trim(formatted("job {} {}", name_of(job.state), job.reason)))];
+  }
+  for (const auto& [run, verdict] : verdicts_) {
+    ++counts["run " + verdict];
+  }
+}
+
+}  // namespace gpumatrix::simulation

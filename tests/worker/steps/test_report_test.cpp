@@ -1,0 +1,53 @@
+#include "worker/steps/test_report.hpp"
+
+#include "tests/support/fixtures.hpp"
+
+namespace gpumatrix::test {
+namespace {
+
+using namespace worker;
+
+AttemptResult judged(const std::string& xml, JobState by_exit_code = JobState::passed) {
+  const Folder folder;
+  folder.write("out/report.xml", xml);
+  folder.write("out/notes.txt", "no XML");
+  AttemptResult result{
+      Status{.state = by_exit_code, .reason = by_exit_code == JobState::passed ? "" : "exit_code"}, {}};
+  judge_reports(result, "out", folder.path(), Masker({"a&b-secret"}));
+  return result;
+}
+
+TEST(TestReport, OnlyACaseThatRanMakesAPass) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {R"(<testsuite><testcase name="a"/><testcase name="b"><skipped/></testcase></testsuite>)", ""},
+      {R"(<testsuites tests="0"/>)", "no_tests"},
+      {R"(<testsuites tests="5"><testsuite tests="5"/></testsuites>)", "no_tests"},
+      {R"(<testsuite><testcase name="a"><skipped message="no GPU"/></testcase></testsuite>)", "no_tests"},
+      {R"(<testsuite><testcase name="DISABLED_a" status="notrun" result="suppressed"/></testsuite>)",
+       "no_tests"},
+      {R"(<testsuite><testcase name="a" status="run" result="skipped"/></testsuite>)", "no_tests"},
+      {R"(<testsuite><testcase name="a" status="disabled"/></testsuite>)", "no_tests"},
+      {R"(<testsuite><testcase name="a"/><testca)", "no_tests"},
+      {"", "no_tests"},
+      {R"(<testsuite><testcase name="a"/><testcase name="b"><error/></testcase></testsuite>)", "tests"},
+
+  };
+  for (const auto& [xml, reason] : cases) {
+    EXPECT_EQ(judged(xml).reason, reason) << xml;
+  }
+}
+
+TEST(TestReport, FailuresComeFirstNamedAndMasked) {
+  const AttemptResult result = judged(R"(<testsuites><testsuite name="Blur">
+      <testcase name="Fine" time="0.25"/>
+      <testcase name="Edge"><failure message="got a&amp;b-secret"><![CDATA[blur.cu:9]]></failure></testcase>
+    </testsuite></testsuites>)",
+                                      JobState::failed);
+  EXPECT_EQ(result.reason, "exit_code");
+  EXPECT_THAT(result.detail, HasSubstr("1 of 2 cases failed, first Blur.Edge"));
+  EXPECT_EQ(result.cases.at(0).message, "got ***\nblur.cu:9");
+  EXPECT_EQ(result.cases.at(1).time, Duration(250));
+}
+
+}  // namespace
+}  // namespace gpumatrix::test

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+
+#include "core/text/format.hpp"
+
+// Private to this folder.
+
+namespace gpumatrix::worker {
+
+/// One of the driver's libraries. Never unloaded: the driver leaves threads running.
+class Library {
+public:
+  explicit Library(const char* name) : handle_(::dlopen(name, RTLD_NOW)) {}
+
+  [[nodiscard]] bool has(const char* function) const {
+    return handle_ != nullptr && ::dlsym(handle_, function) != nullptr;
+  }
+
+  /// Every function of the driver and of NVML returns a status, which is 0 for success.
+  template <class... Arguments>
+  int call(const char* function, Arguments... arguments) const {
+    if (!has(function)) {
+      throw std::runtime_error(formatted("the NVIDIA driver has no {}", function));
+    }
+    return reinterpret_cast<int (*)(Arguments...)>(::dlsym(handle_, function))(arguments...);
+  }
+
+  template <class... Arguments>
+  void require(const char* function, Arguments... arguments) const {
+    const int status = call(function, arguments...);
+    if (status == error_no_device) {
+      throw std::runtime_error("the NVIDIA driver sees no GPU");
+    }
+    if (status != 0) {
+      const char* text = nullptr;
+      if (has("cuGetErrorString")) {
+        call("cuGetErrorString", status, &text);
+      }
+      throw std::runtime_error(formatted("{} failed with CUDA error {}: {}", function, status,
+                                         text == nullptr ? "unknown" : text));
+    }
+  }
+
+private:
+  static constexpr int error_no_device = 100;
+
+  void* handle_;
+};
+
+}  // namespace gpumatrix::worker

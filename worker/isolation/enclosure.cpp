@@ -1,0 +1,91 @@
+#include "worker/isolation/enclosure.hpp"
+
+#include <unistd.h>
+
+namespace gpumatrix::worker {
+namespace {
+
+constexpr const char* mount_point = "/gpumatrix-job";
+
+}  // namespace
+
+Enclosure::Enclosure(const Sandbox& sandbox, const fs::path& attempt_folder)
+    : sandbox_(sandbox),
+      outside_(attempt_folder / "job"),
+      inside_(sandbox.bubblewrap.empty() ? outside_ : mount_point) {
+  if (sandbox_.user) {
+    // Only its own group can pass through here.
+    hand_over(attempt_folder, ::geteuid(), group_.emplace().id());
+    fs::permissions(attempt_folder, fs::perms::owner_all | fs::perms::group_exec);
+  }
+  fs::create_directories(outside_ / "tmp");
+  fs::create_directory(outside_ / "home");
+}
+
+void Enclosure::adapt(Environment& environment) const {
+  if (sandbox_.user) {
+    environment["USER"] = environment["LOGNAME"] = sandbox_.user->name;
+  }
+  if (sandbox_.user || (!sandbox_.bubblewrap.empty() && !sandbox_.whole_machine)) {
+    environment["HOME"] = inside_ / "home";
+  }
+}
+
+void Enclosure::confine(Command& command, const std::vector<fs::path>& devices, const Strings& hidden) const {
+  if (sandbox_.user && group_) {
+    hand_over(outside_, sandbox_.user->id, group_->id());
+    command.identity = {
+        .user = sandbox_.user->id, .group = group_->id(), .other_groups = sandbox_.user->groups};
+  }
+  if (!sandbox_.bubblewrap.empty()) {
+    command.wrapper = wrapper(devices, hidden);
+  }
+}
+
+Strings Enclosure::wrapper(const std::vector<fs::path>& devices, const Strings& hidden) const {
+  Strings arguments{
+      sandbox_.bubblewrap, "--unshare-pid", "--unshare-ipc", "--as-pid-1", "--proc", "/proc", "--chdir", "/"};
+  const auto add = [&](const Strings& more) { arguments.insert(arguments.end(), more.begin(), more.end()); };
+  if (::geteuid() == 0) {
+    add({"--cap-drop", "ALL"});
+  }
+  // For the keeper alone: the job loses them as it becomes the user.
+  for (const std::string& capability :
+       sandbox_.user ? Strings{"CAP_SETUID", "CAP_SETGID", "CAP_CHOWN", "CAP_KILL"} : Strings()) {
+    add({"--cap-add", capability});
+  }
+  Mounts mounts = sandbox_.mounts;
+  if (!sandbox_.whole_machine) {
+    add({"--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm"});
+    add({"--bind", outside_ / "tmp", "/tmp", "--bind", outside_ / "tmp", "/var/tmp"});
+    std::ranges::for_each(devices,
+                          [&](const fs::path& device) { mounts.add(device, Mounts::Access::write); });
+  }
+  std::ranges::for_each(hidden, [&](const std::string& path) { mounts.add(path, Mounts::Access::none); });
+  add(mounts.bubblewrap_arguments());
+  add({"--bind", outside_, inside_, "--remount-ro", "/", "--"});
+  return arguments;
+}
+
+void Enclosure::mend_links(const std::string& part) const {
+  if (inside_ == outside_) {
+    return;
+  }
+  const std::string prefix = inside_ / "";
+  std::vector<fs::path> links;
+  for (const auto& entry :
+       fs::recursive_directory_iterator(outside_ / part, fs::directory_options::skip_permission_denied)) {
+    if (entry.is_symlink() && fs::read_symlink(entry.path()).string().starts_with(prefix)) {
+      links.push_back(entry.path());
+    }
+  }
+  for (const fs::path& link : links) {
+    const std::string target =
+        outside_.string() + "/" + fs::read_symlink(link).string().substr(prefix.size());
+    if (std::error_code read_only; fs::remove(link, read_only)) {
+      fs::create_symlink(target, link);
+    }
+  }
+}
+
+}  // namespace gpumatrix::worker

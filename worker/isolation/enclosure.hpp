@@ -1,0 +1,37 @@
+#pragma once
+
+#include "worker/isolation/sandbox.hpp"
+
+namespace gpumatrix::worker {
+
+/// The one folder that a job may write to, and the walls around it.
+class Enclosure {
+public:
+  /// `attempt_folder` is empty and private. The rest of it stays the worker's.
+  Enclosure(const Sandbox& sandbox, const fs::path& attempt_folder);
+
+  /// The folder as the worker sees it, and as the job does. Under bubblewrap every job sees it at one path,
+  /// so that a build's absolute paths still hold in its cells.
+  [[nodiscard]] const fs::path& outside() const { return outside_; }
+  [[nodiscard]] const fs::path& inside() const { return inside_; }
+  [[nodiscard]] fs::path scratch() const { return inside_ / "tmp"; }
+
+  /// What the job's environment starts from, in place of the worker's.
+  void adapt(Environment& environment) const;
+  /// Call it when the folder has all that the job needs.
+  void confine(Command& command, const std::vector<fs::path>& devices, const Strings& hidden) const;
+
+  /// After the job: points the absolute links that it made below `part` at the same files as seen from
+  /// outside.
+  void mend_links(const std::string& part) const;
+
+private:
+  [[nodiscard]] Strings wrapper(const std::vector<fs::path>& devices, const Strings& hidden) const;
+
+  const Sandbox& sandbox_;
+  fs::path outside_;
+  fs::path inside_;
+  std::optional<JobGroup> group_;
+};
+
+}  // namespace gpumatrix::worker

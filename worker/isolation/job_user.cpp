@@ -1,0 +1,76 @@
+#include "worker/isolation/job_user.hpp"
+
+#include <grp.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "core/text/format.hpp"
+#include "core/text/input_error.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+// Above what adduser hands out, below systemd's dynamic users, and within the 65,536 ids of a container.
+constexpr gid_t first_job_group = 60'706;
+constexpr gid_t last_job_group = 61'183;
+constexpr const char* lock_folder = "/run/gpumatrix-groups";
+constexpr std::size_t entry_bytes = 16'384;
+constexpr int max_groups = 1024;
+
+bool has_a_name(gid_t id) {
+  group entry{};
+  group* found = nullptr;
+  std::array<char, entry_bytes> texts{};
+  return ::getgrgid_r(id, &entry, texts.data(), texts.size(), &found) == ERANGE || found != nullptr;
+}
+
+}  // namespace
+
+JobUser JobUser::named(const std::string& name) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, entry_bytes> texts{};
+  ::getpwnam_r(name.c_str(), &entry, texts.data(), texts.size(), &found);
+  if (found == nullptr || entry.pw_uid == 0) {
+    throw InputError(formatted("--job-user needs an account other than root's, and '{}' is none", name),
+                     "make one with: useradd --system gpumatrix-job");
+  }
+  if (::geteuid() != 0) {
+    throw InputError("only a worker that runs as root can use --job-user");
+  }
+  std::vector<gid_t> groups(max_groups);
+  int count = max_groups;
+  ::getgrouplist(entry.pw_name, entry.pw_gid, groups.data(), &count);
+  groups.resize(static_cast<std::size_t>(std::min(count, max_groups)));
+  return {.name = name, .id = entry.pw_uid, .groups = groups};
+}
+
+JobGroup::JobGroup() {
+  if (fs::create_directories(lock_folder)) {
+    fs::permissions(lock_folder, fs::perms::owner_all);
+  }
+  for (id_ = first_job_group; id_ <= last_job_group; ++id_) {
+    if (lock_.emplace(File::create(fs::path(lock_folder) / std::to_string(id_))).try_lock() &&
+        !has_a_name(id_)) {
+      return;
+    }
+  }
+  throw std::runtime_error(
+      formatted("every group id from {} to {} is taken", first_job_group, last_job_group));
+}
+
+void hand_over(const fs::path& folder, uid_t user, gid_t group) {
+  const auto change = [&](const fs::path& path) {
+    if (::lchown(path.c_str(), user, group) != 0) {
+      throw_errno("change the owner of " + path.string());
+    }
+  };
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    change(entry.path());
+  }
+  change(folder);
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "worker/isolation/job_user.hpp"
+#include "worker/isolation/mounts.hpp"
+
+namespace gpumatrix::worker {
+
+struct SandboxOptions {
+  bool use_bubblewrap = true;
+  std::string job_user;
+  /// For one's own code on one's own machine: all that is not hidden stays as it is.
+  bool whole_machine = false;
+  std::vector<fs::path> readable;
+  std::vector<fs::path> writable;
+  std::vector<fs::path> hidden;
+};
+
+/// How a worker keeps its jobs from itself and from each other. An Enclosure applies it to one job.
+struct Sandbox {
+  /// Empty if it is not used.
+  fs::path bubblewrap;
+  /// Why not, unless that was asked for.
+  std::string bubblewrap_trouble;
+  std::optional<JobUser> user;
+  bool whole_machine = false;
+  Mounts mounts;
+
+  /// Tries a job in `folder`, which is where jobs will be. Throws InputError if the options cannot be met.
+  static Sandbox set_up(const SandboxOptions& options, const fs::path& folder);
+
+  /// For WorkerInfo::isolation.
+  [[nodiscard]] Strings names() const;
+};
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,80 @@
+#include "worker/process/spawn.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <mutex>
+#include <system_error>
+
+#include "core/files/file.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+struct SpawnSettings {
+  posix_spawn_file_actions_t actions{};
+  posix_spawnattr_t attributes{};
+
+  SpawnSettings() {
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    ::posix_spawnattr_setsigmask(&attributes, &signals);
+    ::sigfillset(&signals);
+    ::posix_spawnattr_setsigdefault(&attributes, &signals);
+    ::posix_spawnattr_setflags(&attributes,
+                               POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  }
+  SpawnSettings(const SpawnSettings&) = delete;
+  SpawnSettings& operator=(const SpawnSettings&) = delete;
+  ~SpawnSettings() {
+    ::posix_spawn_file_actions_destroy(&actions);
+    ::posix_spawnattr_destroy(&attributes);
+  }
+};
+
+}  // namespace
+
+pid_t spawn(Strings arguments, std::span<const int> descriptors) {
+  SpawnSettings settings;
+  const int first_unused = static_cast<int>(descriptors.size()) + 1;
+  // Above the numbers that they will get, or giving one its number could close another.
+  std::vector<Descriptor> copies;
+  for (const int descriptor : descriptors) {
+    if (!copies.emplace_back(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_unused))) {
+      throw_errno("run " + arguments.front());
+    }
+    ::posix_spawn_file_actions_adddup2(&settings.actions, copies.back().get(),
+                                       static_cast<int>(copies.size()));
+  }
+  ::posix_spawn_file_actions_addopen(&settings.actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  // Asio's sockets are not close-on-exec.
+  ::posix_spawn_file_actions_addclosefrom_np(&settings.actions, first_unused);
+
+  // A child holds every open file of ours until it has started, and a program that is open for writing
+  // cannot be run. One at a time, so that none still holds an artifact when that artifact's job starts.
+  static std::mutex starting;
+  const std::scoped_lock lock(starting);
+  pid_t pid = 0;
+  Strings no_variables;
+  const int error = ::posix_spawn(&pid, arguments.front().c_str(), &settings.actions, &settings.attributes,
+                                  pointers_to(arguments).data(), pointers_to(no_variables).data());
+  if (error != 0) {
+    throw std::system_error(error, std::generic_category(), "cannot run " + arguments.front());
+  }
+  return pid;
+}
+
+std::vector<char*> pointers_to(Strings& strings) {
+  std::vector<char*> pointers;
+  for (std::string& text : strings) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace gpumatrix::worker

@@ -1,0 +1,154 @@
+#include "worker/steps/test_report.hpp"
+
+#include <cmath>
+#include <pugixml.hpp>
+
+#include "core/text/encoding.hpp"
+#include "core/text/format.hpp"
+#include "core/text/glob.hpp"
+#include "worker/steps/artifacts.hpp"
+
+namespace gpumatrix::worker {
+namespace {
+
+constexpr std::size_t max_report_bytes = 100'000'000;
+constexpr std::size_t max_kept_cases = 10'000;
+constexpr std::size_t max_name_bytes = 300;
+constexpr std::size_t max_message_bytes = 2000;
+constexpr double max_seconds = 1e9;
+
+std::string message_of(const pugi::xml_node& element) {
+  const std::string_view summary = trim(element.attribute("message").value());
+  const std::string_view body = trim(element.child_value());
+  return body.contains(summary) ? std::string(body) : std::string(trim(formatted("{}\n{}", summary, body)));
+}
+
+TestCase read_case(const pugi::xml_node& element) {
+  const double seconds = element.attribute("time").as_double();
+  TestCase test{.suite = element.attribute("classname").as_string(element.parent().attribute("name").value()),
+                .name = element.attribute("name").value(),
+                .outcome = TestOutcome::passed,
+                .time = Duration(seconds > 0 && seconds < max_seconds ? std::llround(seconds * 1000) : 0)};
+  // GoogleTest and CTest say in attributes what others say in elements.
+  const std::string status = element.attribute("status").value();
+  const std::string result = element.attribute("result").value();
+  const pugi::xml_node failure =
+      element.child("failure").empty() ? element.child("error") : element.child("failure");
+  if (!failure.empty() || status == "fail") {
+    test.outcome = TestOutcome::failed;
+    test.message = message_of(failure);
+  } else if (!element.child("skipped").empty() ||
+             contains(Strings{"notrun", "disabled", "skipped"}, status) ||
+             contains(Strings{"skipped", "suppressed"}, result)) {
+    test.outcome = TestOutcome::skipped;
+    test.message = message_of(element.child("skipped"));
+  }
+  return test;
+}
+
+struct CaseCollector : pugi::xml_tree_walker {
+  std::vector<TestCase> cases;
+
+  bool for_each(pugi::xml_node& node) override {
+    if (std::string_view(node.name()) == "testcase") {
+      cases.push_back(read_case(node));
+    }
+    return true;
+  }
+};
+
+Strings reports_matching(const std::string& glob, const fs::path& folder) {
+  Strings paths = files_matching(glob, folder);
+  // A folder of reports may hold other files too.
+  std::erase_if(paths, [&](const std::string& path) {
+    return !path_glob_matches(glob, path) && !path.ends_with(".xml");
+  });
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::vector<TestCase> read_reports(const std::string& glob, const fs::path& folder) {
+  const Strings paths = reports_matching(glob, folder);
+  if (paths.empty()) {
+    throw InputError(formatted("the test wrote no report '{}'", glob));
+  }
+  std::vector<TestCase> cases;
+  for (const std::string& path : paths) {
+    try {
+      std::ranges::move(parse_junit(read_file(folder / path, max_report_bytes)), std::back_inserter(cases));
+    } catch (const InputError& error) {
+      throw InputError(formatted("the report '{}' cannot be read: {}", path, error.what()));
+    }
+  }
+  return cases;
+}
+
+void record_cases(AttemptResult& result, std::vector<TestCase> cases, const Masker& masker) {
+  const auto count = [&](TestOutcome outcome) {
+    return static_cast<int>(std::ranges::count(cases, outcome, &TestCase::outcome));
+  };
+  result.tests = {.passed = count(TestOutcome::passed),
+                  .failed = count(TestOutcome::failed),
+                  .skipped = count(TestOutcome::skipped)};
+  std::ranges::stable_sort(cases, {}, &TestCase::outcome);
+  cases.resize(std::min(cases.size(), max_kept_cases));
+  // Masked before they are cut, or half a secret would show.
+  const auto tidy = [&](std::string& text, std::size_t limit) {
+    text = printable(masker.mask(printable(text)).substr(0, limit));
+  };
+  for (TestCase& test : cases) {
+    tidy(test.suite, max_name_bytes);
+    tidy(test.name, max_name_bytes);
+    tidy(test.message, max_message_bytes);
+  }
+  result.cases = std::move(cases);
+}
+
+}  // namespace
+
+std::vector<TestCase> parse_junit(std::string_view xml) {
+  pugi::xml_document document;
+  if (const pugi::xml_parse_result parsed = document.load_buffer(xml.data(), xml.size()); !parsed) {
+    throw InputError(formatted("it is not XML: {} at byte {}", lower(parsed.description()), parsed.offset));
+  }
+  CaseCollector collector;
+  document.traverse(collector);
+  return std::move(collector.cases);
+}
+
+void remove_reports(const std::string& glob, const fs::path& folder) {
+  for (const std::string& path : reports_matching(glob, folder)) {
+    fs::remove(folder / path);
+  }
+}
+
+void judge_reports(AttemptResult& result, const std::string& glob, const fs::path& folder,
+                   const Masker& masker) {
+  const auto fail = [&](const char* reason, const std::string& detail) {
+    if (result.state == JobState::passed) {
+      static_cast<Status&>(result) = {.state = JobState::failed, .reason = reason, .detail = detail};
+    }
+  };
+  try {
+    record_cases(result, read_reports(glob, folder), masker);
+  } catch (const InputError& error) {
+    fail(reason::no_tests, error.what());
+    return;
+  }
+  const TestCounts counts = result.tests.value_or(TestCounts());
+  if (counts.failed > 0) {
+    const TestCase& first = result.cases.front();
+    const std::string failures =
+        formatted("{} of {} failed, first {}{}{}", counts.failed,
+                  count_of(static_cast<std::size_t>(counts.failed + counts.passed), "case"), first.suite,
+                  first.suite.empty() ? "" : ".", first.name);
+    result.detail += ". " + failures;
+    fail(reason::tests, "exit code 0, but in its report " + failures);
+  } else if (counts.passed == 0) {
+    fail(reason::no_tests, counts.skipped == 0
+                               ? "its report has no test case"
+                               : formatted("its report shows no test run, and {} skipped", counts.skipped));
+  }
+}
+
+}  // namespace gpumatrix::worker
