@@ -111,7 +111,7 @@ ExitCode run(const Options& options) {
 
   net::ApiClient client(credentials, interrupts.first());
   const RunView result =
-      follow_run(client, submission.send(client, interrupts).id, interrupts, OnInterrupt::cancel_run);
+      follow_run(client, submission.send(client, interrupts), interrupts, OnInterrupt::cancel_run);
   save_output(client, result, options.output);
   return print_run(client, result, options.result);
 }

@@ -43,7 +43,7 @@ ExitCode status(const Options& options) {
   const Interrupts interrupts;
   client.set_stop_token(interrupts.first());
   if (options.wait && !run.verdict) {
-    run = follow_run(client, run.id, interrupts, OnInterrupt::stop_watching);
+    run = follow_run(client, run, interrupts, OnInterrupt::stop_watching);
   }
   return print_run(client, run, options.result);
 }

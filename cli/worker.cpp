@@ -34,23 +34,9 @@ void describe(const worker::Machine& machine) {
   }
 }
 
-ExitCode work(const Options& options) {
-  const net::Credentials credentials = options.server.credentials();
-  worker::WorkerOptions settings = options.machine.worker_options();
-  settings.work = options.work;
-  if (!options.server.token_file.empty()) {
-    settings.sandbox.hidden.emplace_back(options.server.token_file);
-  }
-  settings.name = options.name;
-  settings.once = options.once;
-  const worker::Machine machine = worker::survey_machine(options.machine.toolkits.search(), !options.no_gpu);
-  describe(machine);
-  if (machine.gpus.gpus.empty() && (machine.toolkits.empty() || settings.slots == 0)) {
-    log::warning("this worker can take no job: it has no GPU, and no {}",
-                 settings.slots == 0 ? "slot" : "CUDA toolkit");
-  }
-
-  const Interrupts interrupts;
+/// Works until it is told to leave. Returns true if it has left because GPUs have appeared.
+bool work_with(const net::Credentials& credentials, const worker::WorkerOptions& settings,
+               const worker::Machine& machine, const Interrupts& interrupts) {
   worker::Worker worker(credentials, settings, machine);
   const std::stop_callback on_first(interrupts.first(), [&] {
     if (interrupts.latest_signal() == SIGTERM) {
@@ -61,7 +47,46 @@ ExitCode work(const Options& options) {
     }
   });
   const std::stop_callback on_second(interrupts.second(), [&] { worker.stop(); });
+  std::atomic<bool> has_new_gpus = false;
+  const std::jthread lookout([&](const std::stop_token& stop) {
+    const Duration interval = std::min<Duration>(settings.probes.value_or(worker::ProbeSettings()).interval,
+                                                 std::chrono::minutes(1));
+    for (worker::GpuSurvey survey = machine.gpus;
+         survey.may_change && !settings.once && !stop.stop_requested();) {
+      net::pause_for(interval, stop);
+      survey = worker::probe_gpus(stop);
+      if (!survey.gpus.empty()) {
+        log::info("GPUs have appeared; joining again with them once the running jobs have ended");
+        has_new_gpus = true;
+        worker.drain();
+      }
+    }
+  });
   worker.run();
+  return has_new_gpus && !interrupts.first().stop_requested();
+}
+
+ExitCode work(const Options& options) {
+  const net::Credentials credentials = options.server.credentials();
+  worker::WorkerOptions settings = options.machine.worker_options();
+  settings.work = options.work;
+  if (!options.server.token_file.empty()) {
+    settings.sandbox.hidden.emplace_back(options.server.token_file);
+  }
+  settings.name = options.name;
+  settings.once = options.once;
+  worker::Machine machine = worker::survey_machine(options.machine.toolkits.search(), !options.no_gpu);
+  describe(machine);
+  if (machine.gpus.gpus.empty() && (machine.toolkits.empty() || settings.slots == 0)) {
+    log::warning("this worker can take no job: it has no GPU, and no {}",
+                 settings.slots == 0 ? "slot" : "CUDA toolkit");
+  }
+
+  const Interrupts interrupts;
+  while (work_with(credentials, settings, machine, interrupts)) {
+    machine.gpus = worker::probe_gpus();
+    describe(machine);
+  }
   return ExitCode::passed;
 }
 

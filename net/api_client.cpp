@@ -1,5 +1,6 @@
 #include "net/api_client.hpp"
 
+#include <array>
 #include <condition_variable>
 
 #include "core/files/scratch.hpp"
@@ -83,8 +84,8 @@ void ApiClient::persist(const std::function<void()>& action,
     } catch (const ConnectionError& error) {
       on_trouble(error);
     } catch (const ApiError& error) {
-      // These come from a proxy whose server is restarting, or from a server that cannot write just now.
-      if (error.status() < 502 || error.status() > 504) {
+      // These come from a stalled network, from a proxy, or from a server that cannot write just now.
+      if (!contains(std::array{408, 429, 502, 503, 504}, error.status())) {
         throw;
       }
       on_trouble(error);

@@ -273,10 +273,14 @@ void Farm::open_claim(const WorkerId& worker, const Claim& claim) {
   // Attempts whose assignment was lost on the way are sent again, before any new one.
   const bool has_unsent = std::ranges::any_of(
       known->attempts, [&](const auto& held) { return !contains(claim.running, held.first); });
+  // After a backup is restored, a worker may still run attempts whose ids are yet to be given out. They are
+  // stopped first, or the result of one could be taken for another job's.
+  const bool is_ahead =
+      std::ranges::any_of(claim.running, [&](AttemptId id) { return id > scheduler().last_attempt(); });
   decide([&](Scheduler& scheduler) {
     scheduler.close_claim(worker);
     Decisions decisions = scheduler.set_condition(worker, claim.draining, claim.quarantined);
-    append(decisions, scheduler.open_claim(worker, has_unsent ? 0 : claim.accept));
+    append(decisions, scheduler.open_claim(worker, has_unsent || is_ahead ? 0 : claim.accept));
     return decisions;
   });
 }
@@ -299,7 +303,8 @@ Orders Farm::orders_for(const WorkerId& worker, const Claim& claim) {
   for (const AttemptId attempt : claim.running) {
     // One that ended by the worker's own result needs no stopping.
     if (!held.contains(attempt) && !contains(claim.stopping, attempt)) {
-      if (const auto ended = store_.attempts.find(attempt); !ended || !ended->reported) {
+      if (const auto ended = store_.attempts.find(attempt);
+          !ended || !ended->reported || ended->worker != worker) {
         orders.stop.push_back(attempt);
       }
     }
@@ -340,6 +345,9 @@ void Farm::append_log(const AttemptRecord& attempt, std::int64_t offset, std::st
                   "send only its start and its end");
   }
   if (offset + std::ssize(bytes) > size) {
+    if (store_.history.reusable_bytes() < std::ssize(bytes)) {
+      store_.blobs.require_room(std::ssize(bytes));
+    }
     store_.attempts.append_log(attempt.view.id, bytes.substr(static_cast<std::size_t>(size - offset)));
     job_watchers_.notify(attempt.job);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "server/store/store.hpp"
 
 namespace gpumatrix::server {
@@ -8,7 +10,7 @@ namespace gpumatrix::server {
 struct RetentionPolicy {
   /// From the end of a run.
   std::optional<Duration> age;
-  /// Of the database and the blobs together.
+  /// Of the database and the runs' blobs together.
   std::optional<std::int64_t> bytes;
 };
 
@@ -22,12 +24,18 @@ public:
 
 private:
   void sweep_blobs(Time now);
+  /// Removes a blob if no run has it.
+  void release(const Digest& digest, Time if_older_than);
   bool delete_a_run(Time now);
+  bool is_over_size();
 
   Store& store_;
   RetentionPolicy policy_;
   std::size_t next_shelf_ = 0;
   Time next_sweep_;
+  /// Hashes of uploads that had no run when last seen. Deleting runs would not free them, so they do not
+  /// count.
+  std::set<std::string> maybe_unused_;
 };
 
 }  // namespace gpumatrix::server

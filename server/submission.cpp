@@ -85,6 +85,11 @@ Submission plan_submission(const RunRequest& request, Store& store, const Config
       request.priority ? parse_priority(std::to_string(*request.priority)) : matrix.priority;
   run.summary.fail_fast = request.fail_fast || matrix.fail_fast;
   run.supersede = request.supersede || matrix.supersede;
+  // Every matrix that names none has this one.
+  if (run.supersede && matrix.project == RunSettings().project) {
+    throw InputError("a run can supersede others only if its matrix names its project",
+                     "add 'project: NAME'");
+  }
   run.jobs = plan_run(
       matrix,
       {.tiers = request.tiers, .only = request.only, .no_gpu = request.no_gpu, .force = request.force});

@@ -31,7 +31,13 @@ void report(AttemptResult result, AttemptLink& link, const std::stop_token& stop
         return;
       }
       log::error("the server refused a result: {}", error.what());
-      result = our_fault(error);
+      // A failure stays one, or it would be tried again and might pass.
+      const AttemptResult failure{
+          Status{.state = JobState::failed,
+                 .reason = result.reason == reason::audit ? reason::artifacts : result.reason,
+                 .detail = formatted("it failed, and the server refused the details: {}", error.what())},
+          {}};
+      result = result.state == JobState::failed ? failure : our_fault(error);
     }
     net::pause_for(refused_result_pause, stop);
   }

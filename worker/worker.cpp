@@ -34,7 +34,7 @@ Sandbox sandbox_for(const WorkerOptions& options, const Machine& machine, const 
       sandbox.mounts.add(part, Mounts::Access::read);
     }
   }
-  if (sandbox.names().empty() && !(wanted.whole_machine && !wanted.use_bubblewrap)) {
+  if (sandbox.names().empty() && (wanted.use_bubblewrap || !wanted.whole_machine)) {
     log::warning(
         "jobs are not isolated ({}): they can read all that this user can, tokens and other jobs' files "
         "included. Have bubblewrap work, or run as root with --job-user",

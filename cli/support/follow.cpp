@@ -11,7 +11,16 @@ namespace {
 constexpr Duration longest_absence = std::chrono::minutes(10);
 constexpr int log_tail_bytes = 8192;
 
-void watch_events(net::ApiClient& client, RunId id, Progress& progress) {
+/// A server that has been restored from a backup gives later ids out again.
+RunView decode_same_run(std::string_view json, const RunSummary& followed) {
+  auto run = decode_json<RunView>(json);
+  if (run.created_at != followed.created_at) {
+    throw std::runtime_error(formatted("the server has lost run {}, and another has its id now", run.id));
+  }
+  return run;
+}
+
+void watch_events(net::ApiClient& client, const RunSummary& followed, Progress& progress) {
   ServerAbsence absence([&](const std::string& line) { progress.note(line); });
   const auto watch = [&] {
     std::string pending;
@@ -23,13 +32,13 @@ void watch_events(net::ApiClient& client, RunId id, Progress& progress) {
       for (; (end = pending.find('\n', end)) != std::string::npos;
            pending.erase(0, std::exchange(end, 0) + 1)) {
         if (std::string_view line = std::string_view(pending).substr(0, end); consume_prefix(line, "data:")) {
-          const auto run = decode_json<RunView>(line);
+          const auto run = decode_same_run(line, followed);
           progress.update(run);
           ended = run.verdict.has_value();
         }
       }
     };
-    client.send({.target = formatted("runs/{}/events", id), .on_data = on_data});
+    client.send({.target = formatted("runs/{}/events", followed.id), .on_data = on_data});
     if (!ended) {
       throw net::ConnectionError("the server broke off the run's events");
     }
@@ -73,18 +82,21 @@ void ResultFlags::prepare(bool will_have_result) const {
   }
 }
 
-RunView follow_run(net::ApiClient& client, RunId id, const Interrupts& interrupts, OnInterrupt on_interrupt) {
+RunView follow_run(net::ApiClient& client, const RunSummary& run, const Interrupts& interrupts,
+                   OnInterrupt on_interrupt) {
+  const RunId id = run.id;
   Progress progress;
   const auto say = [&](const std::string& line) { progress.note(line); };
   try {
     client.set_stop_token(interrupts.first());
     // Someone may retry the run between its last event and our reading it.
     for (;;) {
-      watch_events(client, id, progress);
-      if (auto run = decode_json<RunView>(send_patiently(client, {.target = formatted("runs/{}", id)}, say));
-          run.verdict) {
+      watch_events(client, run, progress);
+      if (RunView latest =
+              decode_same_run(send_patiently(client, {.target = formatted("runs/{}", id)}, say), run);
+          latest.verdict) {
         client.set_stop_token(interrupts.second());
-        return run;
+        return latest;
       }
     }
   } catch (const net::Interrupted&) {
@@ -116,7 +128,7 @@ ExitCode after_start(net::ApiClient& client, const RunView& run, const Interrupt
       std::ranges::count(run.jobs, false, [](const JobView& job) { return has_ended(job.state); });
   print_note(formatted("run {} has {} to do\n", run.id, count_of(static_cast<std::size_t>(open), "job")));
   if (wait) {
-    return print_run(client, follow_run(client, run.id, interrupts, OnInterrupt::cancel_run), flags);
+    return print_run(client, follow_run(client, run, interrupts, OnInterrupt::cancel_run), flags);
   }
   print_result((flags.json ? encode_json(run, JsonLayout::indented) : std::to_string(run.id)) + "\n");
   return ExitCode::passed;

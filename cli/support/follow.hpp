@@ -20,7 +20,8 @@ struct ResultFlags {
 enum class OnInterrupt : std::uint8_t { cancel_run, stop_watching };
 
 /// Shows a run's progress until it has a verdict, through short absences of the server, and returns it.
-RunView follow_run(net::ApiClient& client, RunId id, const Interrupts& interrupts, OnInterrupt on_interrupt);
+RunView follow_run(net::ApiClient& client, const RunSummary& run, const Interrupts& interrupts,
+                   OnInterrupt on_interrupt);
 
 /// Prints a run, and returns the exit code of its verdict. A run that has none yet is not a pass.
 ExitCode print_run(net::ApiClient& client, const RunView& run, const ResultFlags& flags);

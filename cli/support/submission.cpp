@@ -149,7 +149,7 @@ RunView Submission::send(net::ApiClient& client, const Interrupts& interrupts, c
       client.set_stop_token(interrupts.first());
       // A server that says what is wrong, such as a full disk, is not just restarting.
       if (const auto* refusal = dynamic_cast<const net::ApiError*>(&error);
-          refusal != nullptr && !refusal->problem().title.empty()) {
+          refusal != nullptr && refusal->status() == 503 && !refusal->problem().title.empty()) {
         throw;
       }
       absence(error);

@@ -54,6 +54,7 @@ public:
   [[nodiscard]] Status why_waiting(const OpenJob& job) const;
   [[nodiscard]] const Roster& roster() const { return roster_; }
   [[nodiscard]] const Queue& queue() const { return queue_; }
+  [[nodiscard]] AttemptId last_attempt() const { return last_attempt_; }
 
 private:
   struct Job : OpenJob {

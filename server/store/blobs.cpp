@@ -1,5 +1,6 @@
 #include "server/store/blobs.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/log/log.hpp"
@@ -7,7 +8,9 @@
 namespace gpumatrix::server {
 namespace {
 
-/// What uploads leave free: this much, or a twentieth of a small disk.
+/// Uploads and logs leave a twentieth of the disk free, within these bounds. SQLite needs the lower one to
+/// move its journal into the database, and can delete nothing until it has.
+constexpr std::uintmax_t min_reserve_bytes = 6'000'000;
 constexpr std::uintmax_t max_reserve_bytes = 256'000'000;
 
 }  // namespace
@@ -30,10 +33,11 @@ std::optional<std::int64_t> Blobs::size_of(const Digest& digest) const {
 void Blobs::require_room(std::int64_t bytes) const {
   const fs::space_info space = fs::space(folder_);
   // Some file systems tell no size.
-  if (space.capacity > 0 && space.available < std::min(max_reserve_bytes, space.capacity / 20) +
-                                                  static_cast<std::uintmax_t>(bytes)) {
+  if (space.capacity > 0 &&
+      space.available < std::clamp(space.capacity / 20, min_reserve_bytes, max_reserve_bytes) +
+                            static_cast<std::uintmax_t>(bytes)) {
     throw std::system_error(std::make_error_code(std::errc::no_space_on_device),
-                            "the disk of the data folder is too full for this upload");
+                            "the data folder's disk is full, but for what the database needs");
   }
 }
 
@@ -48,6 +52,13 @@ void Blobs::add(IncomingFile& file, const Digest& digest) {
 
   File::open(path.parent_path()).sync();
   bytes_beside(digest) += size_of(digest).value_or(0) - before;
+  const std::scoped_lock lock(mutex_);
+  added_.push_back(digest);
+}
+
+std::vector<Digest> Blobs::take_added() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(added_, {});
 }
 
 void Blobs::reuse(const Digest& digest) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <mutex>
 #include <vector>
 
 #include "core/files/scratch.hpp"
@@ -39,6 +40,8 @@ public:
   /// Unless it was added after `time`: a run that is not stored yet may need it then.
   void remove_if_older(const Digest& digest, Time time);
 
+  /// Those added since the last call.
+  std::vector<Digest> take_added();
   /// Lists a shelf, and counts its bytes afresh.
   std::vector<Digest> survey(std::size_t shelf);
   /// Too low until every shelf has been surveyed.
@@ -49,6 +52,8 @@ private:
 
   fs::path folder_;
   std::array<std::atomic<std::int64_t>, shelves> bytes_{};
+  std::mutex mutex_;
+  std::vector<Digest> added_;
 };
 
 }  // namespace gpumatrix::server

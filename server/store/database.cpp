@@ -95,6 +95,8 @@ Database::Database(const fs::path& path, Schema schema) : connection_(nullptr, s
     run_script(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; "
         "PRAGMA journal_size_limit = 8000000");
+    // Some builds overwrite what is deleted, and then deleting a log takes as much room as the log.
+    run_script("PRAGMA secure_delete = OFF");
     migrate(*this);
   }
 }

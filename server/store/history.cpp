@@ -8,6 +8,10 @@ namespace {
 constexpr std::string_view attempts_of_run =
     "(SELECT attempts.id FROM jobs JOIN attempts ON attempts.job_id = jobs.id WHERE jobs.run_id = ?1)";
 
+std::int64_t pragma(Database& database, std::string_view name) {
+  return database.query(formatted("PRAGMA {}", name)).first(&Query::integer).value_or(0);
+}
+
 Digest read_digest(Query& row) {
   return Digest::parse(row.text()).value_or(Digest());
 }
@@ -35,10 +39,16 @@ std::vector<Digest> History::erase(RunId id) {
   database_.execute(formatted("DELETE FROM attempts WHERE id IN {}", attempts_of_run), id);
   database_.execute("DELETE FROM jobs WHERE run_id = ?", id);
   database_.execute("DELETE FROM runs WHERE id = ?", id);
-  database_.run_script("PRAGMA incremental_vacuum");
+
   transaction.commit();
-  std::erase_if(blobs, [&](const Digest& digest) { return has_blob(digest); });
+
   return blobs;
+}
+
+void History::shrink_a_little() {
+  if (reusable_bytes() > 0 && pragma(database_, "auto_vacuum") != 0) {
+    database_.run_script("PRAGMA incremental_vacuum(128); PRAGMA wal_checkpoint(PASSIVE)");
+  }
 }
 
 bool History::has_blob(const Digest& digest) {
@@ -57,12 +67,11 @@ std::vector<Digest> History::all_blobs() {
 }
 
 std::int64_t History::database_bytes() {
-  return database_
-      .query(
-          "SELECT (page_count - freelist_count) * page_size "
-          "FROM pragma_page_count, pragma_freelist_count, pragma_page_size")
-      .first(&Query::integer)
-      .value_or(0);
+  return pragma(database_, "page_count") * pragma(database_, "page_size") - reusable_bytes();
+}
+
+std::int64_t History::reusable_bytes() {
+  return pragma(database_, "freelist_count") * pragma(database_, "page_size");
 }
 
 }  // namespace gpumatrix::server

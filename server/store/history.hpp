@@ -17,12 +17,17 @@ public:
   explicit History(Database& database) : database_(database) {}
 
   std::optional<FinishedRun> oldest();
-  /// Deletes a run with its jobs, attempts and logs, and returns the blobs that no other run has.
+  /// Deletes a run with its jobs, attempts and logs, and returns the blobs that it had.
   std::vector<Digest> erase(RunId id);
+  /// Gives some of the room of deleted runs back to the disk. Moving pages takes room too, hence the small
+  /// steps.
+  void shrink_a_little();
 
   bool has_blob(const Digest& digest);
   std::vector<Digest> all_blobs();
+  /// What the database file has in use, and free for new rows.
   std::int64_t database_bytes();
+  std::int64_t reusable_bytes();
 
 private:
   Database& database_;

@@ -97,7 +97,8 @@ bool Runs::is_same(RunId id, const NewRun& run) {
 std::vector<RunId> Runs::superseded_by(RunId id) {
   return database_
       .query(R"(SELECT old.id FROM runs AS new
-                CROSS JOIN runs AS old INDEXED BY unfinished_runs USING (project, branch, matrix_name, narrowed, tiers)
+                CROSS JOIN runs AS old INDEXED BY unfinished_runs
+                  USING (project, branch, git_url, matrix_name, narrowed, tiers)
                 WHERE new.id = ? AND new.branch != '' AND old.id < new.id AND old.verdict IS NULL ORDER BY old.id)",
              id)
       .all(&Query::integer);

@@ -41,7 +41,7 @@ public:
   std::optional<RunId> find_by_key(const NewRun& run);
   /// Whether a stored run has the same matrix, source and selection.
   bool is_same(RunId id, const NewRun& run);
-  /// The unfinished runs before `id` with its project, branch, matrix name and selection.
+  /// The unfinished runs before `id` with its project, branch, repository, matrix name and selection.
   std::vector<RunId> superseded_by(RunId id);
   std::optional<RunSummary> find(RunId id);
   /// Newest first. An empty `project` means all.

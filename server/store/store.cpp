@@ -23,12 +23,16 @@ void make_data_folder(const fs::path& folder) {
   if (fs::create_directories(folder)) {
     fs::permissions(folder, fs::perms::owner_all);
   }
-  // A folder that was there before may be open to others. SQLite gives its other files the mode of this one.
+  // A folder that was there before may be open to others. SQLite gives its new files the mode of this one.
   if (!fs::exists(database_path(folder))) {
     ::mknod(database_path(folder).c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
   }
-  if (fs::create_directory(blobs_path(folder))) {
-    fs::permissions(blobs_path(folder), fs::perms::owner_all);
+  fs::create_directory(blobs_path(folder));
+  const std::string database = database_path(folder);
+  for (const fs::path& path :
+       {blobs_path(folder), fs::path(database), fs::path(database + "-wal"), fs::path(database + "-shm")}) {
+    std::error_code absent;
+    fs::permissions(path, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove, absent);
   }
 }
 

@@ -10,7 +10,7 @@
 
 namespace gpumatrix::server {
 
-/// What it makes is for its owner alone.
+/// The database and the blobs are for its owner alone.
 void make_data_folder(const fs::path& folder);
 fs::path database_path(const fs::path& folder);
 fs::path blobs_path(const fs::path& folder);

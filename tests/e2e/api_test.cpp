@@ -8,6 +8,7 @@
 
 #include "core/files/tar.hpp"
 #include "core/text/format.hpp"
+#include "net/api_client.hpp"
 #include "tests/support/farm.hpp"
 
 namespace gpumatrix::test {
@@ -269,6 +270,21 @@ TEST_F(ApiTest, ARunOfTenThousandJobsIsTaken) {
   const net::Answer answer =
       post_run(formatted("{0}\nvars: {{a: [{1}], b: [{1}]}}", matrix, join(hundred, ", ")));
   EXPECT_EQ(Json::parse(answer.body).at("jobs").size(), 10'000U);
+}
+
+TEST_F(ApiTest, AClientOutlastsAStallThatTheServerHasGivenUpOn) {
+  net::ApiClient patient({.server = net::parse_address(address), .token = admin_token});
+  std::vector<int> statuses{503, 429, 408};
+  const auto attempt = [&] {
+    if (!statuses.empty()) {
+      const int status = statuses.back();
+      statuses.pop_back();
+      throw net::ApiError({.status = status});
+    }
+    patient.send({.target = "runs/9"});
+  };
+  EXPECT_THAT([&] { patient.persist(attempt, [](const std::exception& /*trouble*/) {}); },
+              testing::ThrowsMessage<net::ApiError>(HasSubstr("no run 9")));
 }
 
 }  // namespace

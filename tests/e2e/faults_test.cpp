@@ -132,6 +132,8 @@ TEST_F(FaultsTest, CtrlCOnSubmitCancelsItsRunEvenWhileTheServerIsAway) {
 TEST_F(FaultsTest, OneKeyMakesOneRunAndANewerRunSupersedes) {
   write_matrix(held_build);
   const Strings submit{"submit", "--branch", "main", "--supersede", "--priority", "-3"};
+  EXPECT_THAT(client(submit).err, HasSubstr("only if its matrix names its project"));
+  write_matrix(std::string(held_build) + "\nproject: blur");
   EXPECT_EQ(client(submit + Strings{"--idempotency-key", "k"}).out, "1\n");
   start_server();
   EXPECT_EQ(client(submit + Strings{"--idempotency-key", "k"}).out, "1\n");
@@ -192,12 +194,40 @@ TEST_F(FaultsTest, AServerWithAFullDiskSaysSoAndLosesNothing) {
   EXPECT_TRUE(worker.says("disk is full"));
   EXPECT_THAT(client({"submit"}).err, HasSubstr("disk is full"));
   project.write("new", "");
-  EXPECT_THAT(client({"submit"}).err, HasSubstr("too full for this upload"));
+  EXPECT_THAT(client({"submit"}).err, HasSubstr("disk is full"));
   EXPECT_THAT(job_states(run_json()), ElementsAre("build running"));
   disk.free();
   EXPECT_EQ(client({"status", "1", "--wait"}).code, 0);
   EXPECT_EQ(call("GET", "jobs/1/log").body, "before\nafter\n");
   EXPECT_EQ(get("runs").at("items").size(), 1U);
+}
+
+TEST_F(FaultsTest, RetentionFreesADiskThatLogsHaveFilled) {
+  kill_server();
+  const SmallDisk disk(data.path());
+  if (!disk) {
+    GTEST_SKIP() << "mounting a small disk takes root";
+  }
+  admin_token = make_token("admin");
+  worker_token = make_token("worker");
+  start_server();
+  write_matrix("build: {run: head -c 6000000 /dev/zero}");
+  Background& worker = start_worker();
+  ASSERT_EQ(client({"submit", "--wait"}).code, 0);
+  ASSERT_EQ(client({"submit"}).code, 0);
+  ASSERT_TRUE(worker.says("disk is full"));
+  start_server({"--retain-age", "3s"});
+  EXPECT_TRUE(worker.says("job 2: passed"));
+}
+
+TEST_F(FaultsTest, AWorkerWhoseDriverWasNotReadyOffersItsGpusLater) {
+  write_matrix(one_cell);
+  shared.write("no-driver", "");
+  start_worker({"--probe-interval", "0.5s"}, with_gpus(one_hopper));
+  ASSERT_EQ(client({"submit"}).code, 0);
+  ASSERT_TRUE(reaches({"build passed", "hopper queued no_worker"}));
+  fs::remove(shared / "no-driver");
+  EXPECT_EQ(client({"status", "1", "--wait"}).code, 0);
 }
 
 TEST_F(FaultsTest, AWorkersFullDiskIsNotBlamedOnTheBuild) {

@@ -115,6 +115,23 @@ build:
   EXPECT_EQ(client({"logs", "2"}).out, "0\n0\nCapEff:\t0000000000000000\n");
 }
 
+TEST_P(WallsTest, GitFetchesNothingHiddenAndAHiddenFileMayGo) {
+  const Folder vault;
+
+  const Folder open;
+  open.write("gone", "");
+  start({"--hide", vault.path(), "--expose", open.path(), "--hide", open / "gone"});
+  fs::remove(open / "gone");
+  write_matrix("build: {run: 'true'}");
+  EXPECT_EQ(client({"submit", "--wait"}).code, 0);
+  const auto cause = [&](const std::string& url) {
+    return client({"submit", "gpumatrix.yaml", "--git", url, "--wait"}).out;
+  };
+  EXPECT_EQ(cause(vault.path()).contains("is hidden from jobs"),
+            GetParam().bubblewrap || GetParam().job_user);
+  EXPECT_THAT(cause("../../job-other/job/source"), HasSubstr("neither a git URL nor a plain, absolute path"));
+}
+
 TEST_P(WallsTest, AJobCannotLeadTheWorkerToOtherFiles) {
   project.write("kernel.o", corpus_file("118-sm90.o"));
   data.write("loot", "loot");

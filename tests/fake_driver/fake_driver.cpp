@@ -4,7 +4,7 @@
 // FAKE_GPUS lists the cards as `MODEL/CAPABILITY/GIGABYTES;…`, and FAKE_DRIVER gives the driver's version.
 // Card N has a UUID whose bytes are all N + 1. CUDA_VISIBLE_DEVICES picks cards by index or by UUID. While
 // the folder FAKE_FAULTS has a file `fault-N`, that card does what the file says: `hang`, `lie`, or an
-// error's number.
+// error's number. While it has `no-driver`, the driver does not start.
 
 #include <unistd.h>
 
@@ -20,6 +20,7 @@
 namespace {
 
 constexpr int error_no_device = 100;
+constexpr int error_unknown = 999;
 constexpr int attribute_capability_major = 75;
 constexpr std::size_t uuid_bytes = 16;
 
@@ -75,6 +76,10 @@ int copy_text(const std::string& text, char* buffer, std::size_t size) {
 extern "C" {
 
 int cuInit(unsigned /*flags*/) {
+  if (const char* folder = variable("FAKE_FAULTS");
+      folder != nullptr && std::ifstream(std::string(folder) + "/no-driver")) {
+    return error_unknown;
+  }
   return visible_cards().empty() ? error_no_device : 0;
 }
 

@@ -218,5 +218,13 @@ TEST_F(StoredFarmTest, AServerThatWasSuspendedBlamesNoWorker) {
   EXPECT_EQ(states(), "queued");
 }
 
+TEST_F(StoredFarmTest, AnAttemptFromAfterARestoredBackupIsStoppedBeforeItsIdIsUsed) {
+  submit("cuda: 12.4");
+  const Orders orders = claim({.running = {1}, .accept = 10});
+  EXPECT_THAT(orders.stop, ElementsAre(1));
+  EXPECT_EQ(states(), "queued");
+  EXPECT_THAT(claim().start, SizeIs(1));
+}
+
 }  // namespace
 }  // namespace gpumatrix::test

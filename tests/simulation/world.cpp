@@ -10,9 +10,9 @@ struct World::OpenClaim {
   std::function<void(const Orders&)> answer;
 };
 
-World::World(std::uint64_t seed, const fs::path& folder, std::string plant)
+World::World(std::uint64_t seed, fs::path folder, std::string plant)
     : random_(seed),
-      folder_(folder),
+      folder_(std::move(folder)),
       plant_(std::move(plant)),
       unreliability_(below(25)),
       breakdowns_(below(3) * 30) {

@@ -18,7 +18,7 @@ inline constexpr server::Policy policy{.lease = 30s, .queue_timeout = 1000h, .ma
 class World {
 public:
   /// `plant` is SQL that is run on each new connection to the store.
-  World(std::uint64_t seed, const fs::path& folder, std::string plant);
+  World(std::uint64_t seed, fs::path folder, std::string plant);
 
   [[nodiscard]] Time now() const { return now_; }
   void after(Duration delay, Action action) { agenda_.emplace(now_ + delay, std::move(action)); }

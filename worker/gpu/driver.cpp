@@ -73,7 +73,7 @@ Gpu describe_device(const Library& cuda, int ordinal) {
 std::vector<Gpu> ask_driver() {
   const Library cuda("libcuda.so.1");
   if (!cuda.has("cuInit")) {
-    throw std::runtime_error("the NVIDIA driver (libcuda.so.1) is not installed");
+    throw std::runtime_error(no_driver);
   }
   cuda.require("cuInit", 0U);
   int count = 0;

@@ -6,6 +6,8 @@
 
 namespace gpumatrix::worker {
 
+inline constexpr const char* no_driver = "the NVIDIA driver (libcuda.so.1) is not installed";
+
 /// Loads the NVIDIA driver into this process, and asks it for the GPUs that CUDA_VISIBLE_DEVICES leaves.
 /// Throws std::runtime_error with the cause if there are none.
 std::vector<Gpu> ask_driver();

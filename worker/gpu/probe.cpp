@@ -2,18 +2,25 @@
 
 #include "core/protocol/json.hpp"
 #include "core/text/format.hpp"
+#include "worker/gpu/driver.hpp"
 
 namespace gpumatrix::worker {
 
-GpuSurvey probe_gpus() {
+GpuSurvey probe_gpus(const std::stop_token& stop) {
   // Without persistence mode, a machine with eight cards takes most of a minute to wake them.
-  const Captured probe =
-      capture({.arguments = {"/proc/self/exe", probe_command}, .time_limit = std::chrono::minutes(2)});
+  Captured probe;
+  try {
+    probe = capture({.arguments = {"/proc/self/exe", probe_command}, .time_limit = std::chrono::minutes(2)},
+                    stop);
+  } catch (const std::runtime_error& error) {
+    return {.why_none = error.what(), .may_change = true};
+  }
   if (probe.exit.succeeded()) {
     return {.gpus = decode_json<std::vector<Gpu>>(probe.output)};
   }
   return {.why_none =
-              probe.exit.code ? probe.complaint() : "asking the NVIDIA driver failed: " + probe.complaint()};
+              probe.exit.code ? probe.complaint() : "asking the NVIDIA driver failed: " + probe.complaint(),
+          .may_change = probe.complaint() != no_driver && !probe.exit.stuck.valid()};
 }
 
 Checkup check_gpu(const Gpu& gpu, Duration time_limit, const std::stop_token& stop) {

@@ -17,11 +17,13 @@ struct GpuSurvey {
   std::vector<Gpu> gpus;
   /// The cause, if there are none.
   std::string why_none;
+  /// The driver is there, and may only not be ready.
+  bool may_change = false;
 };
 
 /// Asks the driver in a child process with a time limit: a broken driver can hang or crash its caller, and
 /// a process that has loaded it keeps the cards open.
-GpuSurvey probe_gpus();
+GpuSurvey probe_gpus(const std::stop_token& stop = {});
 
 struct Checkup {
   /// Empty for a GPU that works.

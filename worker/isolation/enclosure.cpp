@@ -62,6 +62,8 @@ Strings Enclosure::wrapper(const std::vector<fs::path>& devices, const Strings& 
                           [&](const fs::path& device) { mounts.add(device, Mounts::Access::write); });
   }
   std::ranges::for_each(hidden, [&](const std::string& path) { mounts.add(path, Mounts::Access::none); });
+  std::ranges::for_each(sandbox_.hidden,
+                        [&](const fs::path& path) { mounts.add(path, Mounts::Access::none); });
   add(mounts.bubblewrap_arguments());
   add({"--bind", outside_, inside_, "--remount-ro", "/", "--"});
   return arguments;

@@ -5,10 +5,6 @@
 namespace gpumatrix::worker {
 namespace {
 
-bool is_within(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
 /// Such as /bin, where /usr is merged.
 bool is_top_level_link(const fs::path& path) {
   return path.parent_path() == "/" && fs::is_symlink(path);
@@ -25,6 +21,10 @@ Strings arguments_for(const fs::path& path, Mounts::Access access) {
 }
 
 }  // namespace
+
+bool is_within(const fs::path& inner, const fs::path& outer) {
+  return std::ranges::mismatch(outer, inner).in1 == outer.end();
+}
 
 void Mounts::add(const fs::path& path, Access access) {
   std::error_code absent;

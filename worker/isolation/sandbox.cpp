@@ -19,12 +19,11 @@ Mounts mounts_for(const SandboxOptions& options) {
   } else {
     mounts.add_system();
   }
-  for (const auto& [paths, access] : {std::pair(&options.readable, Mounts::Access::read),
-                                      std::pair(&options.writable, Mounts::Access::write),
-                                      std::pair(&options.hidden, Mounts::Access::none)}) {
-    for (const fs::path& path : *paths) {
-      mounts.add(path, access);
-    }
+  for (const fs::path& path : options.readable) {
+    mounts.add(path, Mounts::Access::read);
+  }
+  for (const fs::path& path : options.writable) {
+    mounts.add(path, Mounts::Access::write);
   }
   return mounts;
 }
@@ -50,15 +49,17 @@ std::string trouble_with(const Sandbox& sandbox, const fs::path& folder, const S
 /// With no sandbox to hide them, only their modes keep the user from these.
 void require_user_is_kept_out(const Sandbox& sandbox, const SandboxOptions& options, const fs::path& folder) {
   Strings script{
-      R"(for file; do if test -f "$file" -a -r "$file"; then echo "they could read $file"; exit 1; fi; done)",
+      R"(for path; do test ! -r "$path" -a ! -x "$path" || { echo "they could read $path"; exit 1; }; done)",
       "trial"};
-  for (const fs::path& path : options.hidden) {
-    script.push_back(fs::absolute(path));
+  for (const fs::path& path : sandbox.hidden) {
+    if (!is_within(folder, fs::weakly_canonical(path))) {
+      script.push_back(path);
+    }
   }
   if (const std::string trouble = trouble_with(sandbox, folder, script); !trouble.empty()) {
-    throw InputError(
-        formatted("jobs cannot run safely as {}: {}", options.job_user, trouble),
-        "that user must be able to reach the work folder, and not to read the token or the secrets");
+    throw InputError(formatted("jobs cannot run safely as {}: {}", options.job_user, trouble),
+                     "that user must be able to reach the work folder, and not the token, the secrets or "
+                     "what --hide names");
   }
 }
 
@@ -66,6 +67,9 @@ void require_user_is_kept_out(const Sandbox& sandbox, const SandboxOptions& opti
 
 Sandbox Sandbox::set_up(const SandboxOptions& options, const fs::path& folder) {
   Sandbox sandbox{.whole_machine = options.whole_machine, .mounts = mounts_for(options)};
+  for (const fs::path& path : options.hidden) {
+    sandbox.hidden.push_back(fs::absolute(path));
+  }
   if (!options.job_user.empty()) {
     sandbox.user = JobUser::named(options.job_user);
     fs::permissions(folder, fs::perms::others_exec, fs::perm_options::add);
@@ -82,6 +86,14 @@ Sandbox Sandbox::set_up(const SandboxOptions& options, const fs::path& folder) {
     require_user_is_kept_out(sandbox, options, folder);
   }
   return sandbox;
+}
+
+bool Sandbox::hides(const fs::path& path) const {
+  std::error_code unreachable;
+  const fs::path real = fs::weakly_canonical(path, unreachable);
+  return !names().empty() && std::ranges::any_of(hidden, [&](const fs::path& place) {
+    return is_within(real, fs::weakly_canonical(place));
+  });
 }
 
 Strings Sandbox::names() const {

@@ -24,10 +24,14 @@ struct Sandbox {
   std::optional<JobUser> user;
   bool whole_machine = false;
   Mounts mounts;
+  /// Absolute. They are looked up for each job, since a file may be removed or replaced.
+  std::vector<fs::path> hidden;
 
   /// Tries a job in `folder`, which is where jobs will be. Throws InputError if the options cannot be met.
   static Sandbox set_up(const SandboxOptions& options, const fs::path& folder);
 
+  /// Whether jobs are isolated, and `path` is in one of the hidden places.
+  [[nodiscard]] bool hides(const fs::path& path) const;
   /// For WorkerInfo::isolation.
   [[nodiscard]] Strings names() const;
 };

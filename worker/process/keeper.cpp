@@ -66,7 +66,7 @@ Order read_order() {
 }
 
 void send(Report::Kind kind, int value) {
-  const Report report{.kind = kind, .value = value};
+  const Report report{.kind = kind, .value = static_cast<std::uint8_t>(value)};
   ::send(socket_descriptor, &report, sizeof report, MSG_NOSIGNAL);
 }
 

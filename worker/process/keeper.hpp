@@ -23,16 +23,11 @@ inline constexpr int socket_descriptor = 3;
 inline constexpr int program_descriptor = 4;
 
 struct Report {
-  enum class Kind : std::int32_t {
-    exited,
-    killed,
-    cannot_start,
-    interrupted
-  };  // NOLINT(performance-enum-size)
+  enum class Kind : std::uint8_t { exited, killed, cannot_start, interrupted };
 
   Kind kind = Kind::interrupted;
   /// The exit code, the signal, or errno.
-  std::int32_t value = 0;
+  std::uint8_t value = 0;
 };
 
 /// `program` is the path for the command's first argument.

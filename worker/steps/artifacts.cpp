@@ -49,7 +49,7 @@ Strings files_matching(const std::string& glob, const fs::path& folder) {
     }
   };
   const fs::path start = folder / fixed_prefix(glob);
-  if (!fs::is_directory(start)) {
+  if (std::error_code broken_link; !fs::is_directory(start, broken_link)) {
     consider(start);
     return paths;
   }

@@ -50,7 +50,7 @@ public:
   AttemptResult run() {
     try {
       choose_toolkit();
-      fetch_source(assignment_.source, link_, source_, stop_);
+      fetch_source(assignment_.source, link_, source_, workshop_.sandbox, stop_);
       spec_.kind == JobKind::build ? build() : test();
     } catch (const JobEnded& ended) {
       static_cast<Status&>(result_) = ended.status();
@@ -141,12 +141,14 @@ private:
     if (exit_.stuck.valid()) {
       result_.warnings.emplace_back("some of its processes could not be killed");
     }
-    std::string output = log.excerpt();
+    return log.excerpt();
+  }
+
+  void require_room_was_left(std::string_view output) const {
     if (result_.state == JobState::failed && shows_full_disk(output, free_bytes(folder_))) {
       throw JobEnded(JobState::errored, reason::disk_full,
                      "the disk of the work folder on " + workshop_.info.name + " is full");
     }
-    return output;
   }
 
   /// The worker has more rights than the job, and must not be led elsewhere as it reads what the job has
@@ -168,11 +170,13 @@ private:
     const GpuLocks::Hold hold(workshop_.gpu_locks, assignment_.gpus, stop_);
     // One may have fallen sick while the assignment was on its way.
     if (workshop_.health.quarantined_among(assignment_.gpus).empty()) {
-      judge_cell_output(result_, run_script(command), assignment_, targets_);
+      const std::string output = run_script(command);
+      judge_cell_output(result_, output, assignment_, targets_);
       if (!report.empty()) {
         take_source_back();
         judge_reports(result_, report, source_, masker_);
       }
+      require_room_was_left(output);
       result_.disagrees = contradicts_prediction(result_);
       if (result_.state != JobState::passed || exit_.stuck.valid()) {
         workshop_.health.probe(assignment_.gpus, stop_);
@@ -216,6 +220,7 @@ private:
         pruner.prune(PruneScope::libraries, view_->libraries(), library_names(), &origins));
     const PrebuiltArtifacts prebuilt(spec_.build.artifacts, source_);
     const std::string output = run_script(prepare_script());
+    require_room_was_left(output);
     if (result_.state != JobState::passed) {
       if (!host_->links && shows_missing_cross_libraries(output)) {
         throw JobEnded(JobState::not_run, reason::cannot_link,

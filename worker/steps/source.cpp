@@ -2,11 +2,29 @@
 
 #include "core/files/scratch.hpp"
 #include "core/files/tar.hpp"
+#include "core/text/format.hpp"
 #include "worker/process/git.hpp"
 #include "worker/steps/job_ended.hpp"
 
 namespace gpumatrix::worker {
 namespace {
+
+/// git runs with the worker's rights, and must not fetch for a job what is hidden from it: another job's
+/// checkout.
+void require_open_to_jobs(const std::string& url, const Sandbox& sandbox) {
+  std::string_view path = url;
+  const bool is_file_url = consume_prefix(path, "file://");
+  // As git tells `host:path` and URLs from a local path.
+  if (!is_file_url && path.find(':') < path.find('/')) {
+    return;
+  }
+  if (!path.starts_with('/') || (is_file_url && path.contains('%'))) {
+    throw InputError(formatted("'{}' is neither a git URL nor a plain, absolute path", url));
+  }
+  if (sandbox.hides(path)) {
+    throw InputError(formatted("the repository {} is hidden from jobs on this worker", url));
+  }
+}
 
 /// A branch can move while a run's jobs start, so the first job to fetch it decides the commit for all.
 void fetch_from_git(const Source& source, AttemptLink& link, const fs::path& folder,
@@ -21,10 +39,11 @@ void fetch_from_git(const Source& source, AttemptLink& link, const fs::path& fol
 
 }  // namespace
 
-void fetch_source(const Source& source, AttemptLink& link, const fs::path& folder,
+void fetch_source(const Source& source, AttemptLink& link, const fs::path& folder, const Sandbox& sandbox,
                   const std::stop_token& stop) {
   try {
     if (!source.sha256) {
+      require_open_to_jobs(source.git, sandbox);
       fetch_from_git(source, link, folder, stop);
       return;
     }

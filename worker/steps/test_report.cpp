@@ -5,7 +5,7 @@
 
 #include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
-#include "core/text/glob.hpp"
+
 #include "worker/steps/artifacts.hpp"
 
 namespace gpumatrix::worker {
@@ -52,6 +52,10 @@ struct CaseCollector : pugi::xml_tree_walker {
   bool for_each(pugi::xml_node& node) override {
     if (std::string_view(node.name()) == "testcase") {
       cases.push_back(read_case(node));
+    } else if (std::string_view(node.name()).starts_with("testsuite") &&
+               (!node.child("error").empty() || !node.child("failure").empty())) {
+      // Its set-up has failed, or it could not be loaded.
+      cases.push_back(read_case(node));
     }
     return true;
   }
@@ -59,9 +63,12 @@ struct CaseCollector : pugi::xml_tree_walker {
 
 Strings reports_matching(const std::string& glob, const fs::path& folder) {
   Strings paths = files_matching(glob, folder);
-  // A folder of reports may hold other files too.
+  // A wildcard or a folder may take in the test's own data too. An empty file may be a report that was cut
+  // short.
   std::erase_if(paths, [&](const std::string& path) {
-    return !path_glob_matches(glob, path) && !path.ends_with(".xml");
+    const std::string start = File::open(folder / path).read();
+    return fs::path(glob).lexically_normal() != path && !start.contains("<testsuite") &&
+           (!start.empty() || !path.ends_with(".xml"));
   });
   std::ranges::sort(paths);
   return paths;
@@ -131,17 +138,17 @@ void judge_reports(AttemptResult& result, const std::string& glob, const fs::pat
   };
   try {
     record_cases(result, read_reports(glob, folder), masker);
-  } catch (const InputError& error) {
+  } catch (const std::runtime_error& error) {
     fail(reason::no_tests, error.what());
     return;
   }
   const TestCounts counts = result.tests.value_or(TestCounts());
   if (counts.failed > 0) {
     const TestCase& first = result.cases.front();
-    const std::string failures =
-        formatted("{} of {} failed, first {}{}{}", counts.failed,
-                  count_of(static_cast<std::size_t>(counts.failed + counts.passed), "case"), first.suite,
-                  first.suite.empty() ? "" : ".", first.name);
+    const int ran = counts.failed + counts.passed;
+    const std::string failures = formatted("{} of {} failed, first {}{}{}", counts.failed,
+                                           count_of(static_cast<std::size_t>(ran), "case"), first.suite,
+                                           first.suite.empty() ? "" : ".", first.name);
     result.detail += ". " + failures;
     fail(reason::tests, "exit code 0, but in its report " + failures);
   } else if (counts.passed == 0) {

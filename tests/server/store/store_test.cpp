@@ -130,5 +130,25 @@ TEST_F(StoreTest, ABlobThatWasUploadedAgainOutlivesItsRunForADay) {
   EXPECT_FALSE(store.blobs.size_of(artifact));
 }
 
+TEST_F(StoreTest, AnUploadThatNoRunHasCostsNoRunItsPlace) {
+  Store store(data.path());
+  Retention retention(store, {.bytes = 1'000'000});
+  retention.step(after(store, 1h));
+  const std::string large(2'000'000, 'x');
+  IncomingFile upload(store.blobs.incoming_folder());
+  upload.write(large);
+  store.blobs.add(upload, Digest::of(large));
+  retention.step(after(store, 1h));
+  Retention(store, {.bytes = 1'000'000}).step(after(store, 1h));
+  EXPECT_TRUE(store.runs.find(1));
+}
+
+TEST_F(StoreTest, AFolderThatWasOpenToOthersIsClosed) {
+  const Store store(data.path());
+  for (const char* name : {"gpumatrix.db", "gpumatrix.db-wal", "blobs"}) {
+    EXPECT_EQ(fs::status(data / name).permissions() & ~fs::perms::owner_all, fs::perms::none) << name;
+  }
+}
+
 }  // namespace
 }  // namespace gpumatrix::test

@@ -30,6 +30,7 @@ TEST(TestReport, OnlyACaseThatRanMakesAPass) {
       {R"(<testsuite><testcase name="a"/><testca)", "no_tests"},
       {"", "no_tests"},
       {R"(<testsuite><testcase name="a"/><testcase name="b"><error/></testcase></testsuite>)", "tests"},
+      {R"(<testsuite><testcase name="a"/><error message="no such module"/></testsuite>)", "tests"},
 
   };
   for (const auto& [xml, reason] : cases) {
@@ -47,6 +48,14 @@ TEST(TestReport, FailuresComeFirstNamedAndMasked) {
   EXPECT_THAT(result.detail, HasSubstr("1 of 2 cases failed, first Blur.Edge"));
   EXPECT_EQ(result.cases.at(0).message, "got ***\nblur.cu:9");
   EXPECT_EQ(result.cases.at(1).time, Duration(250));
+}
+
+TEST(TestReport, OnlyReportsAreRemovedBeforeTheTest) {
+  const Folder folder;
+  folder.write("old.xml", "<testsuites/>");
+  folder.write("fixture.xml", "<scene/>");
+  remove_reports("**/*.xml", folder.path());
+  EXPECT_TRUE(fs::exists(folder / "fixture.xml") && !fs::exists(folder / "old.xml"));
 }
 
 }  // namespace
