@@ -24,6 +24,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(core)
 add_subdirectory(net)
+add_subdirectory(web)
 add_subdirectory(server)
 add_subdirectory(worker)
 add_subdirectory(cli)

@@ -3,7 +3,7 @@ gpumatrix_library(cli
     artifacts.cpp audit.cpp backup.cpp cancel.cpp check.cpp drain.cpp gpus.cpp init.cpp logs.cpp prune.cpp
     retry.cpp run.cpp server.cpp status.cpp
     submit.cpp token.cpp toolkits.cpp worker.cpp workers.cpp
-    support/command.cpp support/flags.cpp support/follow.cpp support/interrupts.cpp support/matrix_file.cpp
+    support/browser.cpp support/command.cpp support/flags.cpp support/follow.cpp support/interrupts.cpp support/matrix_file.cpp
     support/machine_flags.cpp support/progress.cpp support/promise_flags.cpp
     support/report.cpp support/save.cpp support/snapshot.cpp support/starter.cpp support/submission.cpp support/table.cpp
     support/terminal.cpp

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/support/browser.hpp"
 #include "cli/support/follow.hpp"
 #include "cli/support/machine_flags.hpp"
 #include "cli/support/report.hpp"
@@ -17,6 +18,8 @@ struct Options {
   std::string config;
   std::string work;
   std::string output;
+  bool serve = false;
+  std::optional<std::int64_t> port;
 };
 
 /// Runs a daemon on a thread, and stops it when this goes.
@@ -73,6 +76,9 @@ void save_output(net::ApiClient& client, const RunView& run, const std::string& 
 
 ExitCode run(const Options& options) {
   log::set_level(log::Level::warning);
+  if (options.port && (!options.serve || *options.port > std::numeric_limits<std::uint16_t>::max())) {
+    throw InputError("--port takes a number up to 65535, and needs --serve");
+  }
   const server::Config config = server::load_config(options.config);
   Submission submission(options.run);
   worker::WorkerOptions settings = options.machine.worker_options();
@@ -88,10 +94,12 @@ ExitCode run(const Options& options) {
 
   Interrupts interrupts;
   const ScratchFolder folder(options.work.empty() ? fs::temp_directory_path() : fs::path(options.work));
-  server::Server server({.data = folder.path() / "data",
-                         .listener = {.address = {.host = "127.0.0.1"}},
-                         .config = config,
-                         .policy = {.closed_fleet = true}});
+  server::Server server(
+      {.data = folder.path() / "data",
+       .listener = {.address = {.host = "127.0.0.1",
+                                .port = static_cast<std::uint16_t>(options.port.value_or(0))}},
+       .config = config,
+       .policy = {.closed_fleet = true}});
   const net::Credentials credentials{
       .server = server.address(), .token = server.tokens().create(server::Role::admin, "run", system_time())};
   // With either daemon gone the run would never end, so it is broken off as by Ctrl-C, twice.
@@ -99,6 +107,7 @@ ExitCode run(const Options& options) {
   const Running serving(server, break_off);
   settings.work = folder.path() / "work";
   settings.sandbox.whole_machine = true;
+  settings.sandbox.hidden.push_back(folder.path());
   if (options.run.no_gpu) {
     settings.probes.reset();
   }
@@ -110,10 +119,23 @@ ExitCode run(const Options& options) {
   const Running working(worker, break_off);
 
   net::ApiClient client(credentials, interrupts.first());
-  const RunView result =
-      follow_run(client, submission.send(client, interrupts), interrupts, OnInterrupt::cancel_run);
+  const RunView started = submission.send(client, interrupts);
+  const std::string dashboard =
+      formatted("{}/#/runs/{}?token={}", credentials.server.url(), started.id, credentials.token);
+  if (options.serve) {
+    print_note(formatted("dashboard: {}\n", dashboard));
+    open_in_browser(dashboard, folder.path());
+  }
+  const RunView result = follow_run(client, started, interrupts, OnInterrupt::cancel_run);
   save_output(client, result, options.output);
-  return print_run(client, result, options.result);
+  const ExitCode code = print_run(client, result, options.result);
+  if (options.serve && !interrupts.first().stop_requested()) {
+    print_note(formatted("the dashboard stays up until Ctrl-C: {}\n", dashboard));
+    while (!interrupts.first().stop_requested()) {
+      net::pause_for(std::chrono::hours(1), interrupts.first());
+    }
+  }
+  return code;
 }
 
 }  // namespace
@@ -125,6 +147,8 @@ void add_run(Command program) {
   options.result.declare(command);
   options.machine.declare(command);
   command.option("-o,--output", "DIR", &options.output, "Save every log and artifact here");
+  command.flag("--serve", options.serve, "Open the dashboard on the run, and keep it up until Ctrl-C");
+  command.option("--port", "N", &options.port, "The dashboard's port (default: a free one)");
   command.option("--work", "DIR", &options.work, "Where to build (default: the system's temporary folder)");
   command.option("--config", "FILE", &options.config, "A server's config, for its named pools");
 }

@@ -24,6 +24,7 @@ struct Options {
   std::string tls_certificates;
   std::string tls_key;
   bool allow_plain_http = false;
+  bool public_read = false;
   std::optional<std::int64_t> max_connections;
   std::string retain_age;
   std::string retain_size;
@@ -92,7 +93,8 @@ ExitCode serve(const Options& options) {
                          .listener = listener_of(options),
                          .config = server::load_config(options.config),
                          .policy = policy_of(options),
-                         .retention = retention_of(options)});
+                         .retention = retention_of(options),
+                         .public_read = options.public_read});
   if (server.tokens().list().empty()) {
     log::info("there is no token yet; make one with: gpumatrix token create --data {} --role admin",
               options.data);
@@ -120,6 +122,8 @@ void add_server(Command program) {
   command.option("--tls-cert", "FILE", &options.tls_certificates, "The certificate and its chain, in PEM");
   command.option("--tls-key", "FILE", &options.tls_key, "The certificate's key, in PEM");
   command.flag("--allow-plain-http", options.allow_plain_http, "Listen beyond loopback without TLS");
+  command.flag("--public-read", options.public_read,
+               "Let anyone read, with no token: sources, logs and artifacts too");
   command.option("--max-connections", "N", &options.max_connections,
                  formatted("Requests being served at once (default: {})", net::Listener().max_connections));
   command.option("--retain-age", "TIME", &options.retain_age,

@@ -6,7 +6,7 @@ find_program(CLANG_TIDY NAMES clang-tidy-22 clang-tidy-19 REQUIRED)
 find_program(SHELLCHECK shellcheck REQUIRED)
 
 set(patterns)
-foreach(folder cli core net server tests worker)
+foreach(folder cli core net server tests web worker)
   list(APPEND patterns ${folder}/*.cpp ${folder}/*.hpp)
 endforeach()
 file(GLOB_RECURSE formatted CONFIGURE_DEPENDS ${patterns})

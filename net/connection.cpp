@@ -223,7 +223,7 @@ private:
     const Deadline deadline(stream_.socket(), head_limit, tcp::socket::shutdown_receive);
     co_await http::async_read_header(stream_, buffer_, parser, noting(error));
     check_read(error, deadline);
-    Request request;
+    Request request{.tls = site_.tls != nullptr};
     request.method = parser.get().method_string();
     for (const auto& field : parser.get()) {
       request.headers[lower(field.name_string())] = field.value();
@@ -292,7 +292,7 @@ private:
     }
     if (chunked) {
       head += "transfer-encoding: chunked\r\n";
-    } else if (response.status != 204 && (!response.stream || response.length)) {
+    } else if (response.status != 204 && response.status != 304 && (!response.stream || response.length)) {
       head += formatted("content-length: {}\r\n", response.length.value_or(std::ssize(response.body)));
     }
     return head + (reusable ? "" : "connection: close\r\n") + "x-content-type-options: nosniff\r\n\r\n";

@@ -38,6 +38,7 @@ struct Request {
   Strings path;
   Parameters query;
   Parameters headers;
+  bool tls = false;
 };
 
 /// A response body that is made as it is sent: a file, a live log, or the answer to a long poll. It is

@@ -93,7 +93,7 @@ HttpServer::HttpServer(const Listener& listener, Service& service) : state_(std:
     state_->acceptor = tcp::acceptor(state_->loop, endpoint);
   } catch (const boost::system::system_error& error) {
     throw InputError(formatted("cannot listen on {}: {}", address.authority(), error.code().message()),
-                     "choose another address with --listen");
+                     "choose another address or port");
   }
 }
 

@@ -2,7 +2,7 @@ add_subdirectory(scheduler)
 add_subdirectory(store)
 
 gpumatrix_library(server_farm
-  SOURCES config.cpp farm.cpp fleet.cpp results.cpp retention.cpp submission.cpp upkeep.cpp
+  SOURCES config.cpp coverage.cpp farm.cpp fleet.cpp results.cpp retention.cpp submission.cpp upkeep.cpp
   PUBLIC server_scheduler server_store
   PRIVATE core_log)
 

@@ -218,6 +218,9 @@ JobView Farm::view(const JobRecord& job) {
   view.cuda = spec.cuda;
   view.platform = spec.platform;
   view.pool = spec.kind == JobKind::cell ? std::optional(spec.cell.pool) : std::nullopt;
+  if (const auto& capabilities = spec.cell.gpus.group.capabilities; !capabilities.empty()) {
+    view.capability = std::ranges::min(capabilities);
+  }
   view.test = spec.cell.test;
   view.force_jit = spec.cell.force_jit;
   view.build = job.build;

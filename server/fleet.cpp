@@ -5,6 +5,16 @@
 namespace gpumatrix::server {
 namespace {
 
+void add_lane(PoolView& view, const Queue::Lane& lane, const Scheduler& scheduler) {
+  view.queued += lane.size;
+  for (const auto& [share, jobs] : lane.jobs) {
+    for (const JobId job : jobs) {
+      const std::optional<Time>& since = scheduler.find_job(job)->queued_at;
+      view.waiting_since = view.waiting_since && view.waiting_since < since ? view.waiting_since : since;
+    }
+  }
+}
+
 PoolView view_pool(const Scheduler& scheduler, const Pool& pool) {
   PoolView view{.name = pool.name};
   for (const auto& [id, worker] : scheduler.roster().workers()) {
@@ -22,7 +32,21 @@ PoolView view_pool(const Scheduler& scheduler, const Pool& pool) {
   for (const Queue::Lane& lane : scheduler.queue().lanes()) {
     const auto& wanted = lane.needs.gpus.group.capabilities;
     if (std::ranges::find_first_of(wanted, pool.gpus.group.capabilities) != wanted.end()) {
-      view.queued += lane.size;
+      add_lane(view, lane, scheduler);
+    }
+  }
+  return view;
+}
+
+PoolView view_builds(const Scheduler& scheduler) {
+  PoolView view{.name = "builds"};
+  for (const auto& [id, worker] : scheduler.roster().workers()) {
+    view.gpus += worker.info ? worker.info->slots : 0;
+    view.busy_gpus += worker.builds;
+  }
+  for (const Queue::Lane& lane : scheduler.queue().lanes()) {
+    if (lane.needs.kind == JobKind::build) {
+      add_lane(view, lane, scheduler);
     }
   }
   return view;
@@ -44,17 +68,21 @@ std::vector<WorkerView> view_workers(const Scheduler& scheduler) {
   return views;
 }
 
-std::vector<PoolView> view_pools(const Scheduler& scheduler, const Config& config) {
+PoolsView view_pools(const Scheduler& scheduler, const Config& config) {
   std::vector<PoolView> views;
   views.reserve(config.pools.size());
   for (const Pool& pool : config.pools) {
     views.push_back(view_pool(scheduler, pool));
   }
   std::vector<GpuGroup> groups = parse_gpu_name(generations().front() + "+");
+  std::set<Capability> capabilities;
   for (const auto& [id, worker] : scheduler.roster().workers()) {
     for (const Gpu& gpu : worker.info ? worker.info->gpus : std::vector<Gpu>()) {
-      add_unique(groups, {.name = gpu.capability.sm_name(), .capabilities = {gpu.capability}});
+      capabilities.insert(gpu.capability);
     }
+  }
+  for (const Capability capability : capabilities) {
+    add_unique(groups, {.name = capability.sm_name(), .capabilities = {capability}});
   }
   for (const GpuGroup& group : groups) {
     const PoolView view = view_pool(scheduler, {.name = group.name, .gpus = {.group = group}});
@@ -63,7 +91,7 @@ std::vector<PoolView> view_pools(const Scheduler& scheduler, const Config& confi
       views.push_back(view);
     }
   }
-  return views;
+  return {{.items = views}, view_builds(scheduler)};
 }
 
 }  // namespace gpumatrix::server

@@ -10,6 +10,6 @@ namespace gpumatrix::server {
 std::vector<WorkerView> view_workers(const Scheduler& scheduler);
 
 /// The named pools, then each generation that has a GPU or a waiting cell, then each capability in the fleet.
-std::vector<PoolView> view_pools(const Scheduler& scheduler, const Config& config);
+PoolsView view_pools(const Scheduler& scheduler, const Config& config);
 
 }  // namespace gpumatrix::server

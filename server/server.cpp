@@ -22,7 +22,7 @@ Server::Server(const ServerOptions& options)
       store_(options.data),
       farm_(store_, options.policy, steady_clock(), private_files(options)),
       upkeep_(farm_, store_, options.retention),
-      api_({.farm = farm_, .store = store_, .config = config_}, upkeep_),
+      api_({.farm = farm_, .store = store_, .config = config_, .public_read = options.public_read}, upkeep_),
       http_(options.listener, api_) {}
 
 }  // namespace gpumatrix::server

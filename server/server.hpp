@@ -11,6 +11,7 @@ struct ServerOptions {
   Config config;
   Policy policy;
   RetentionPolicy retention;
+  bool public_read = false;
 };
 
 /// The whole server, ready to run once it is made.

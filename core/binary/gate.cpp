@@ -53,6 +53,9 @@ public:
       report_.problems.push_back(formatted("the artifacts take {}, and 'max_size' is {}",
                                            format_size(total_bytes_), format_size(*gate_.max_size_bytes)));
     }
+    for (const Device& device : known_devices()) {
+      report_.reach.push_back(combine(reach_, report_.reach.size(), device));
+    }
     return std::move(report_);
   }
 
@@ -78,6 +81,7 @@ private:
              is_allowed(binary.symbols(index), gate_.allow_partial);
     };
     const FileReport& file = report_.files.emplace_back(audit_binary(name, binary, devices_, excuse));
+    reach_.push_back(audit_binary(name, binary, known_devices(), excuse));
     check_host(file);
     check_promise(file);
     take_stock(name, binary, origins);
@@ -143,6 +147,7 @@ private:
   bool has_device_code_ = false;
   /// A program that only calls a library has nothing to build for the declared archs.
   bool has_own_code_ = false;
+  std::vector<FileReport> reach_;
   AuditReport report_;
 };
 

@@ -40,6 +40,8 @@ struct AuditReport {
   std::vector<FileReport> files;
   /// For a build: why it fails its audit. Empty if it passes.
   Strings problems;
+  /// For a build: all its files together, on every known GPU and whichever driver they need there.
+  std::vector<TargetReport> reach;
 };
 
 }  // namespace gpumatrix

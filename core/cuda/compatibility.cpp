@@ -153,6 +153,10 @@ Compatibility judge(std::span<const Image> images, const std::optional<DriverVer
   return result;
 }
 
+std::optional<DriverVersion> judged_driver(const Device& device) {
+  return driver_of(device).version;
+}
+
 std::optional<DriverVersion> later_driver(const std::optional<DriverVersion>& left,
                                           const std::optional<DriverVersion>& right) {
   if (!left || !right) {

@@ -65,6 +65,9 @@ struct Compatibility {
 Compatibility judge(std::span<const Image> images, const std::optional<DriverVersion>& toolkit_floor,
                     const Device& device);
 
+/// The driver that judge() takes a device to have; empty for whichever the code needs.
+std::optional<DriverVersion> judged_driver(const Device& device);
+
 /// The later of two drivers, either of which may be absent.
 std::optional<DriverVersion> later_driver(const std::optional<DriverVersion>& left,
                                           const std::optional<DriverVersion>& right);

@@ -17,6 +17,15 @@ std::vector<Device> Promise::devices() const {
   return all;
 }
 
+const std::vector<Device>& known_devices() {
+  static const std::vector<Device> devices = [] {
+    Promise all{.future = true};
+    std::ranges::transform(known_gpus(), std::back_inserter(all.gpus), &GpuFacts::capability);
+    return all.devices();
+  }();
+  return devices;
+}
+
 std::vector<Capability> capabilities_in(const std::vector<GpuGroup>& groups, Platform platform) {
   std::vector<Capability> all;
   for (const GpuGroup& group : groups) {

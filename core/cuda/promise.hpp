@@ -25,6 +25,9 @@ struct Promise {
   }
 };
 
+/// Every GPU in the table, oldest first, and then the future; each on any driver.
+const std::vector<Device>& known_devices();
+
 /// Ascending. On x86_64, a generation leaves out its Arm-only chips.
 std::vector<Capability> capabilities_in(const std::vector<GpuGroup>& groups, Platform platform);
 

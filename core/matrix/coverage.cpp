@@ -18,16 +18,15 @@ Promise promise_of(const Entry& entry) {
           .jit = supports.jit};
 }
 
-PlannedCode::PlannedCode(const Entry& entry, const Targets& targets) {
-  const ToolkitFacts toolkit = toolkit_facts(entry.axes.cuda);
-  const bool zstd_ptx =
-      entry.compress ? entry.compress == Compression::balance : toolkit.compresses_ptx_with_zstd;
+PlannedCode::PlannedCode(const CudaVersion& cuda, std::optional<Compression> compress,
+                         const Targets& targets) {
+  const ToolkitFacts toolkit = toolkit_facts(cuda);
+  const bool zstd_ptx = compress ? compress == Compression::balance : toolkit.compresses_ptx_with_zstd;
   for (const Target& target : targets) {
-    images_.push_back(
-        {.kind = target.kind,
-         .arch = target.arch,
-         .ptx = toolkit.ptx,
-         .zstd = entry.compress == Compression::size || (target.kind == CodeKind::ptx && zstd_ptx)});
+    images_.push_back({.kind = target.kind,
+                       .arch = target.arch,
+                       .ptx = toolkit.ptx,
+                       .zstd = compress == Compression::size || (target.kind == CodeKind::ptx && zstd_ptx)});
   }
   floor_ = toolkit.oldest_driver;
 }

@@ -12,7 +12,9 @@ Promise promise_of(const Entry& entry);
 /// Judges `targets` as the entry's toolkit would build and compress them.
 class PlannedCode {
 public:
-  PlannedCode(const Entry& entry, const Targets& targets);
+  PlannedCode(const CudaVersion& cuda, std::optional<Compression> compress, const Targets& targets);
+  PlannedCode(const Entry& entry, const Targets& targets)
+      : PlannedCode(entry.axes.cuda, entry.compress, targets) {}
 
   [[nodiscard]] Compatibility on(const Device& device) const { return judge(images_, floor_, device); }
   /// The devices of the promise on which it breaks it.

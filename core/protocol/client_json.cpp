@@ -10,9 +10,9 @@ BOOST_DESCRIBE_STRUCT(RunRequest, (),
                        branch, priority, fail_fast, supersede))
 BOOST_DESCRIBE_STRUCT(AttemptView, (Status, AttemptFacts), (id, worker, gpus, started_at, finished_at))
 BOOST_DESCRIBE_STRUCT(JobView, (Status),
-                      (id, run, kind, entry, cuda, platform, pool, test, force_jit, build, excused, queued_at,
-                       finished_at, attempt))
-BOOST_DESCRIBE_STRUCT(JobHistory, (JobView), (attempts))
+                      (id, run, kind, entry, cuda, platform, pool, capability, test, force_jit, build,
+                       excused, queued_at, finished_at, attempt))
+BOOST_DESCRIBE_STRUCT(JobHistory, (JobView), (attempts, script))
 BOOST_DESCRIBE_STRUCT(RunSummary, (),
                       (id, project, verdict, narrowed, tiers, source, matrix_name, matrix_revision,
                        created_at, finished_at, branch, priority, fail_fast))
@@ -21,8 +21,12 @@ BOOST_DESCRIBE_STRUCT(CreatedRun, (RunView), (findings))
 BOOST_DESCRIBE_STRUCT(MatrixSummary, (), (name, revision, created_at))
 BOOST_DESCRIBE_STRUCT(MatrixView, (MatrixSummary), (text, findings))
 BOOST_DESCRIBE_STRUCT(WorkerView, (WorkerInfo), (id, last_seen_at, jobs, draining))
-BOOST_DESCRIBE_STRUCT(PoolView, (), (name, gpus, busy_gpus, quarantined_gpus, queued))
+BOOST_DESCRIBE_STRUCT(PoolView, (), (name, gpus, busy_gpus, quarantined_gpus, queued, waiting_since))
+BOOST_DESCRIBE_STRUCT(SessionView, (), (role, name, signed_in))
 BOOST_DESCRIBE_STRUCT(CoverageView, (TargetReport), (promised))
+BOOST_DESCRIBE_STRUCT(EntryCoverage, (), (entry, build, basis, driver, targets, archs))
+BOOST_DESCRIBE_STRUCT(GpuKind, (), (name, generation))
+BOOST_DESCRIBE_STRUCT(RunCoverage, (), (gpus, drivers, entries))
 BOOST_DESCRIBE_STRUCT(EntryView, (),
                       (id, cuda, platform, compiler, archs, cubins, ptx, ptx_version, tiers, pools, coverage,
                        minimum_driver))
@@ -33,6 +37,7 @@ BOOST_DESCRIBE_STRUCT(Page<PoolView>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<RunSummary>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<TestCase>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<WorkerView>, (), (items, next))
+BOOST_DESCRIBE_STRUCT(PoolsView, (Page<PoolView>), (builds))
 
 GPUMATRIX_JSON_MESSAGE(Problem)
 GPUMATRIX_JSON_MESSAGE(RunRequest)
@@ -41,9 +46,11 @@ GPUMATRIX_JSON_MESSAGE(RunView)
 GPUMATRIX_JSON_MESSAGE(CreatedRun)
 GPUMATRIX_JSON_MESSAGE(MatrixView)
 GPUMATRIX_JSON_MESSAGE(CheckReport)
+GPUMATRIX_JSON_MESSAGE(RunCoverage)
+GPUMATRIX_JSON_MESSAGE(SessionView)
 GPUMATRIX_JSON_MESSAGE(Page<Artifact>)
 GPUMATRIX_JSON_MESSAGE(Page<MatrixSummary>)
-GPUMATRIX_JSON_MESSAGE(Page<PoolView>)
+GPUMATRIX_JSON_MESSAGE(PoolsView)
 GPUMATRIX_JSON_MESSAGE(Page<RunSummary>)
 GPUMATRIX_JSON_MESSAGE(Page<TestCase>)
 GPUMATRIX_JSON_MESSAGE(Page<WorkerView>)

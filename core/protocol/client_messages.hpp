@@ -58,6 +58,8 @@ struct JobView : Status {
   Platform platform = Platform::x86_64;
   // For cells.
   std::optional<std::string> pool;
+  /// The oldest that the pool takes.
+  std::optional<Capability> capability;
   std::string test;
   bool force_jit = false;
   std::optional<JobId> build;
@@ -77,6 +79,7 @@ struct JobView : Status {
 
 struct JobHistory : JobView {
   std::vector<AttemptView> attempts;
+  std::string script;
 };
 
 struct RunSummary {
@@ -131,10 +134,54 @@ struct PoolView {
   int quarantined_gpus = 0;
   /// Cells that are ready and that a GPU of this pool's capabilities could take.
   int queued = 0;
+  /// When the one that has waited longest became ready.
+  std::optional<Time> waiting_since;
+};
+
+struct PoolsView : Page<PoolView> {
+  /// The same for builds, with slots in place of GPUs.
+  PoolView builds;
+};
+
+struct SessionView {
+  std::string role;
+  /// The token's.
+  std::string name;
+  /// False for a visitor to a server that anyone may read.
+  bool signed_in = false;
 };
 
 struct CoverageView : TargetReport {
   bool promised = false;
+};
+
+/// What a prediction is made from.
+enum class Basis : std::uint8_t { audit, matrix, none };
+BOOST_DESCRIBE_ENUM(Basis, audit, matrix, none)
+
+struct EntryCoverage {
+  std::string entry;
+  JobId build = 0;
+  Basis basis = Basis::none;
+  /// The one asked for, or else the entry's promised one.
+  std::optional<DriverVersion> driver;
+  std::vector<CoverageView> targets;
+  /// Over all its artifacts.
+  std::vector<ArchShare> archs;
+};
+
+struct GpuKind {
+  /// "sm_90" or "future".
+  std::string name;
+  std::string generation;
+};
+
+struct RunCoverage {
+  /// Oldest first.
+  std::vector<GpuKind> gpus;
+  /// The driver branches that toolkits have shipped with.
+  Strings drivers;
+  std::vector<EntryCoverage> entries;
 };
 
 struct EntryView {

@@ -20,9 +20,9 @@ BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (attempt, job, run, spec, source, inputs, gpus, must_link, private_paths))
 BOOST_DESCRIBE_STRUCT(Orders, (), (start, stop))
 BOOST_DESCRIBE_STRUCT(CommitPin, (), (commit))
-BOOST_DESCRIBE_STRUCT(ArchShare, (), (arch, images, bytes))
+
 BOOST_DESCRIBE_STRUCT(FileReport, (), (path, host, fatbins, images, archs, targets, notes))
-BOOST_DESCRIBE_STRUCT(AuditReport, (), (files, problems))
+BOOST_DESCRIBE_STRUCT(AuditReport, (), (files, problems, reach))
 BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts), (artifacts, audit, cases, quarantined))
 
 GPUMATRIX_JSON_MESSAGE(WorkerInfo)

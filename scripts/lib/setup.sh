@@ -58,6 +58,8 @@ install_build_packages() {
     "libboost$boost-dev" "libboost-url$boost-dev" nlohmann-json3-dev libyaml-cpp-dev libsqlite3-dev \
     libspdlog-dev libfmt-dev libcli11-dev libssl-dev libpugixml-dev \
     libarchive-dev libacl1-dev libbz2-dev liblz4-dev liblzma-dev libzstd-dev nettle-dev zlib1g-dev
+  # A Node.js from elsewhere is not replaced.
+  command -v npm >/dev/null || install_packages nodejs npm
 }
 
 # Configures the build folder, with any arguments as further CMake options.

@@ -23,3 +23,14 @@ prepare_tests() {
     provide_toolkit
   fi
 }
+
+prepare_web_tests() {
+  npm --prefix "$root" ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+  install_packages curl zstd
+  # Ubuntu has Chromium only as a snap.
+  if [[ $(os_field ID) == ubuntu ]]; then
+    (cd "$root" && npx playwright install --with-deps chromium) >&2
+  else
+    install_packages chromium fonts-dejavu-core
+  fi
+}

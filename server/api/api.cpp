@@ -5,6 +5,8 @@
 
 #include "core/log/log.hpp"
 #include "core/matrix/yaml.hpp"
+#include "server/api/access.hpp"
+#include "server/api/pages.hpp"
 #include "server/api/routes.hpp"
 #include "server/api/streams.hpp"
 #include "server/refusal.hpp"
@@ -32,9 +34,14 @@ net::Response stored(const Call& /*call*/, routes::Body /*body*/) {
 
 // clang-format off
 constexpr std::array route_table{
+    Route{"GET",    "session",                       Role::read,   routes::get_session},
+    Route{"POST",   "session",                       Role::read,   routes::sign_in},
+    Route{"DELETE", "session",                       Role::read,   routes::sign_out},
+    Route{"POST",   "check",                         Role::submit, routes::check_text, max_yaml_bytes},
     Route{"GET",    "matrices",                      Role::read,   routes::list_matrices},
     Route{"GET",    "matrices/{name}",               Role::read,   routes::get_matrix},
     Route{"PUT",    "matrices/{name}",               Role::submit, routes::put_matrix, max_yaml_bytes},
+    Route{"GET",    "matrices/{name}/check",         Role::read,   routes::check_stored},
     Route{"GET",    "matrices/{name}/revisions",     Role::read,   routes::list_revisions},
     Route{"GET",    "sources/{sha256}",              Role::submit, routes::has_source, 0, routes::check_source},
     Route{"PUT",    "sources/{sha256}",              Role::submit, stored, max_blob_bytes, routes::receive_source},
@@ -45,6 +52,9 @@ constexpr std::array route_table{
     Route{"POST",   "runs/{id}/retry",               Role::submit, routes::retry_run},
     Route{"GET",    "runs/{id}/junit.xml",           Role::read,   routes::get_junit},
     Route{"GET",    "runs/{id}/events",              Role::read,   routes::get_events},
+    Route{"GET",    "runs/{id}/coverage",            Role::read,   routes::get_coverage},
+    Route{"GET",    "runs/{id}/matrix",              Role::read,   routes::get_run_matrix},
+    Route{"GET",    "runs/{id}/source",              Role::read,   routes::get_run_source},
     Route{"GET",    "jobs/{id}",                     Role::read,   routes::get_job},
     Route{"GET",    "jobs/{id}/log",                 Role::read,   routes::get_log},
     Route{"GET",    "jobs/{id}/audit",               Role::read,   routes::get_audit},
@@ -101,14 +111,6 @@ std::pair<const Route*, Strings> find_route(const net::Request& request) {
                        formatted("this route takes {}, not {}", join(other_methods, " or "), request.method));
 }
 
-bool permits(Role held, Role needed) {
-  return held == needed || held == Role::admin || (held == Role::submit && needed == Role::read);
-}
-
-[[noreturn]] void refuse_token() {
-  throw net::HttpError(401, "the token is unknown, or has been revoked");
-}
-
 /// A body may take long to come and an answer long to go, and a revoked token must not outlast either.
 net::Response respond(const Route* route, const Call& call, routes::Body body) {
   const auto require_token = [&tokens = call.store.tokens, id = call.token.id] {
@@ -121,25 +123,7 @@ net::Response respond(const Route* route, const Call& call, routes::Body body) {
   if (response.stream) {
     response.stream = guarded(std::move(response.stream), require_token);
   }
-  return response;
-}
-
-Token authorize(const net::Request& request, Role needed, Tokens& tokens) {
-  const Strings words = split(net::value_of(request.headers, "authorization"), " ");
-  if (words.size() != 2 || !equal_ignoring_case(words[0], "bearer")) {
-    throw net::HttpError(401, "this route needs the header 'Authorization: Bearer TOKEN'");
-  }
-  const auto token = tokens.authenticate(words[1]);
-  if (!token) {
-    refuse_token();
-  }
-  if (!permits(token->role, needed)) {
-    throw Refusal(
-        Refusal::Kind::forbidden,
-        formatted("this takes a token with the role '{}', not '{}'", name_of(needed), name_of(token->role)),
-        "make one with: gpumatrix token create --data DIR --role " + name_of(needed));
-  }
-  return *token;
+  return as_inert(std::move(response));
 }
 
 int status_of(Refusal::Kind kind) {
@@ -181,18 +165,17 @@ Problem problem_of(const std::exception& error) {
 }  // namespace
 
 net::Intake Api::receive(const net::Request& request) {
-  if (request.path == Strings{"healthz"}) {
-    return {.respond = [](routes::Body /*body*/) {
-      return net::Response{.headers = {{"content-type", "text/plain"}}, .body = "ok\n"};
+  if (auto page = public_page(request)) {
+    return {.respond = [kept = std::make_shared<net::Response>(*std::move(page))](routes::Body /*body*/) {
+      return std::move(*kept);
     }};
   }
   auto [route, arguments] = find_route(request);
-  const Call call{services_, request, authorize(request, route->role, services_.store.tokens),
-                  std::move(arguments)};
+  const Call call{services_, request, authorize(request, route->role, services_), std::move(arguments)};
   return {.max_body_bytes = route->max_body_bytes,
           .sink = route->open_sink != nullptr ? route->open_sink(call) : nullptr,
           .respond = std::bind_front(respond, route, call),
-          .authenticated = true};
+          .authenticated = call.token.id != 0};
 }
 
 net::Response Api::explain(const std::exception& error) {
@@ -203,7 +186,7 @@ net::Response Api::explain(const std::exception& error) {
   if (problem.status == 401) {
     response.headers["www-authenticate"] = "Bearer";
   }
-  return response;
+  return as_inert(std::move(response));
 }
 
 }  // namespace gpumatrix::server

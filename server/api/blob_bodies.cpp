@@ -85,8 +85,9 @@ std::unique_ptr<net::BodySink> blob_check(Blobs& blobs, const Digest& digest) {
 }
 
 net::Response blob_download(Blobs& blobs, const Digest& digest) {
-  net::Response response{.headers = {{"content-type", "application/octet-stream"}},
-                         .length = blobs.size_of(digest)};
+  net::Response response{
+      .headers = {{"content-type", "application/octet-stream"}, {"content-disposition", "attachment"}},
+      .length = blobs.size_of(digest)};
   if (!response.length) {
     refuse_lost(digest);
   }

@@ -12,11 +12,14 @@ struct Services {
   Farm& farm;
   Store& store;
   const Config& config;
+  /// Anyone may read, with no token.
+  bool public_read = false;
 };
 
 /// A request that has found its route and shown its token. Readers throw InputError.
 struct Call : Services {
   net::Request request;
+  /// With id 0 for a visitor who has none.
   Token token;
   /// What stood at the route's `{placeholders}`, in order.
   Strings arguments;

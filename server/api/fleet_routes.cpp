@@ -27,7 +27,7 @@ net::Response list_workers(const Call& call, Body /*body*/) {
 }
 
 net::Response list_pools(const Call& call, Body /*body*/) {
-  return json_response(Page<PoolView>{.items = view_pools(call.farm.scheduler(), call.config)});
+  return json_response(view_pools(call.farm.scheduler(), call.config));
 }
 
 }  // namespace gpumatrix::server::routes

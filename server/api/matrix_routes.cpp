@@ -1,4 +1,5 @@
-#include "core/matrix/matrix.hpp"
+#include "core/protocol/check_report.hpp"
+#include "core/text/encoding.hpp"
 #include "server/api/routes.hpp"
 #include "server/submission.hpp"
 
@@ -17,6 +18,14 @@ net::Response get_matrix(const Call& call, Body /*body*/) {
 
 net::Response put_matrix(const Call& call, Body body) {
   return json_response(save_matrix(call.arguments.front(), body, call.store, call.config, call.farm.now()));
+}
+
+net::Response check_text(const Call& call, Body body) {
+  return json_response(check_report(load_matrix(decode_text(body), call.config.pools)));
+}
+
+net::Response check_stored(const Call& call, Body /*body*/) {
+  return check_text(call, find_matrix(call.store, call.arguments.front(), call.number("revision")).text);
 }
 
 net::Response list_revisions(const Call& call, Body /*body*/) {

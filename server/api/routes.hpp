@@ -8,10 +8,17 @@ namespace gpumatrix::server::routes {
 
 using Body = const std::string&;
 
+// access.cpp
+net::Response get_session(const Call& call, Body body);
+net::Response sign_in(const Call& call, Body body);
+net::Response sign_out(const Call& call, Body body);
+
 // matrix_routes.cpp
 net::Response list_matrices(const Call& call, Body body);
 net::Response get_matrix(const Call& call, Body body);
 net::Response put_matrix(const Call& call, Body body);
+net::Response check_text(const Call& call, Body body);
+net::Response check_stored(const Call& call, Body body);
 net::Response list_revisions(const Call& call, Body body);
 
 // run_routes.cpp
@@ -24,6 +31,9 @@ net::Response get_run(const Call& call, Body body);
 net::Response cancel_run(const Call& call, Body body);
 net::Response retry_run(const Call& call, Body body);
 net::Response get_junit(const Call& call, Body body);
+net::Response get_coverage(const Call& call, Body body);
+net::Response get_run_matrix(const Call& call, Body body);
+net::Response get_run_source(const Call& call, Body body);
 net::Response get_events(const Call& call, Body body);
 net::Response get_job(const Call& call, Body body);
 net::Response get_log(const Call& call, Body body);

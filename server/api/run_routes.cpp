@@ -1,12 +1,18 @@
+#include "core/cuda/toolkit_facts.hpp"
 #include "core/protocol/junit.hpp"
 #include "server/api/blob_bodies.hpp"
 #include "server/api/routes.hpp"
 #include "server/api/streams.hpp"
+#include "server/coverage.hpp"
 #include "server/refusal.hpp"
 #include "server/submission.hpp"
 
 namespace gpumatrix::server::routes {
 namespace {
+
+RunSummary run_of(const Call& call) {
+  return found(call.store.runs.find(call.id()), formatted("run {}", call.id()));
+}
 
 JobRecord job_of(const Call& call) {
   return found(call.store.runs.find_job(call.id()), formatted("job {}", call.id()));
@@ -28,8 +34,13 @@ net::Response has_source(const Call& call, Body /*body*/) {
 }
 
 net::Response list_runs(const Call& call, Body /*body*/) {
-  return page_response(call, call.store.runs.list(call.text("project"), call.before(), call.limit() + 1),
-                       &RunSummary::id);
+  const RunFilter filter{
+      .project = call.text("project"), .branch = call.text("branch"), .verdict = call.text("verdict")};
+  if (!filter.verdict.empty() && filter.verdict != "running" && !enum_named<Verdict>(filter.verdict)) {
+    throw InputError(formatted("'{}' is not a verdict", filter.verdict),
+                     "give passed, failed, incomplete, cancelled or running");
+  }
+  return page_response(call, call.store.runs.list(filter, call.before(), call.limit() + 1), &RunSummary::id);
 }
 
 net::Response create_run(const Call& call, Body body) {
@@ -63,8 +74,25 @@ net::Response get_junit(const Call& call, Body /*body*/) {
           .body = junit_report(call.farm.view_run(call.id()))};
 }
 
+net::Response get_coverage(const Call& call, Body /*body*/) {
+  const std::string driver = call.text("driver");
+  return json_response(
+      run_coverage(run_of(call).id,
+                   driver.empty() ? std::nullopt : std::optional(parse_oldest_driver(driver)), call.store));
+}
+
+net::Response get_run_matrix(const Call& call, Body /*body*/) {
+  return {.headers = {{"content-type", "text/plain; charset=utf-8"}},
+          .body = found(call.store.runs.matrix_text(call.id()), formatted("run {}", call.id()))};
+}
+
+net::Response get_run_source(const Call& call, Body /*body*/) {
+  return blob_download(call.store.blobs,
+                       found(run_of(call).source.sha256, formatted("uploaded source in run {}", call.id())));
+}
+
 net::Response get_events(const Call& call, Body /*body*/) {
-  found(call.store.runs.find(call.id()), formatted("run {}", call.id()));
+  run_of(call);
   return {.headers = {{"content-type", "text/event-stream"},
                       {"cache-control", "no-store"},
                       {"x-accel-buffering", "no"}},
@@ -76,6 +104,7 @@ net::Response get_job(const Call& call, Body /*body*/) {
   for (const AttemptRecord& attempt : call.store.attempts.of_job(job.id)) {
     job.attempts.push_back(attempt.view);
   }
+  job.script = job_of(call).spec.script.run;
   return json_response(job);
 }
 
@@ -118,9 +147,7 @@ net::Response get_artifact(const Call& call, Body /*body*/) {
   const std::string& path = call.arguments.back();
   const Artifact artifact = found(call.store.attempts.find_artifact(job_of(call).attempt.value_or(0), path),
                                   formatted("artifact '{}' in job {}", path, call.id()));
-  net::Response response = blob_download(call.store.blobs, artifact.sha256);
-  response.headers["content-disposition"] = "attachment";
-  return response;
+  return blob_download(call.store.blobs, artifact.sha256);
 }
 
 }  // namespace gpumatrix::server::routes

@@ -190,6 +190,7 @@ void Scheduler::make_ready(Job& job, Decisions& out) {
   }
   job.waits_for.reset();
   const Time now = clock_();
+  job.queued_at = now;
   enqueue(job, now, now);
   out.emplace_back(JobQueued{.run = job.run, .job = job.id, .setbacks = job.setbacks});
 }
@@ -227,6 +228,7 @@ void Scheduler::enqueue(Job& job, Time since, Time not_before) {
     job.needs.link = true;
     job.needs.link = roster_.nearest_lack(job.needs) == Lack::nothing;
   }
+
   job.place = queue_.add(job);
   if (job.queue_timeout || !policy_.closed_fleet) {
     const Time deadline = std::max(since + job.queue_timeout.value_or(policy_.queue_timeout), not_before);

@@ -108,12 +108,19 @@ std::optional<RunSummary> Runs::find(RunId id) {
   return database_.query(select_runs("id = ?"), id).first(read_run);
 }
 
-std::vector<RunSummary> Runs::list(const std::string& project, RunId before, std::int64_t limit) {
-  if (project.empty()) {
-    return database_.query(select_runs("id < ? ORDER BY id DESC LIMIT ?"), before, limit).all(read_run);
-  }
+std::optional<std::string> Runs::matrix_text(RunId id) {
+  return database_.query("SELECT matrix_text FROM runs WHERE id = ?", id).first(&Query::text);
+}
+
+std::vector<RunSummary> Runs::list(const RunFilter& filter, RunId before, std::int64_t limit) {
+  // Only the conditions that apply are in the statement, so that SQLite can pick an index for them.
+  const std::string conditions =
+      formatted("{}{}{}", filter.project.empty() ? "" : "project = ?1 AND ",
+                filter.branch.empty() ? "" : "branch = ?2 AND ",
+                filter.verdict.empty() ? "" : "verdict IS nullif(?3, 'running') AND ");
   return database_
-      .query(select_runs("project = ? AND id < ? ORDER BY id DESC LIMIT ?"), project, before, limit)
+      .query(select_runs(conditions + "id < ?4 ORDER BY id DESC LIMIT ?5"), filter.project, filter.branch,
+             filter.verdict, before, limit)
       .all(read_run);
 }
 

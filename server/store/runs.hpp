@@ -18,6 +18,14 @@ struct NewRun {
   bool supersede = false;
 };
 
+/// What is empty lets any run through.
+struct RunFilter {
+  std::string project;
+  std::string branch;
+  /// A verdict's name, or "running".
+  std::string verdict;
+};
+
 struct JobRecord {
   JobId id = 0;
   RunId run = 0;
@@ -44,8 +52,9 @@ public:
   /// The unfinished runs before `id` with its project, branch, repository, matrix name and selection.
   std::vector<RunId> superseded_by(RunId id);
   std::optional<RunSummary> find(RunId id);
-  /// Newest first. An empty `project` means all.
-  std::vector<RunSummary> list(const std::string& project, RunId before, std::int64_t limit);
+  std::optional<std::string> matrix_text(RunId id);
+  /// Newest first.
+  std::vector<RunSummary> list(const RunFilter& filter, RunId before, std::int64_t limit);
   std::vector<RunId> unfinished();
   /// Keeps the first commit that it is given for a run.
   void pin_commit(RunId id, const std::string& commit);

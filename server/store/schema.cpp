@@ -106,6 +106,7 @@ ALTER TABLE runs ADD COLUMN branch TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN priority INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN fail_fast INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX runs_by_branch ON runs (project, branch, id);
+CREATE INDEX runs_by_verdict ON runs (verdict, id);
 CREATE INDEX runs_by_source ON runs (source_sha256);
 CREATE INDEX runs_by_end ON runs (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX jobs_by_build ON jobs (build_id);

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <system_error>
 
-#include "core/files/file.hpp"
+#include "core/text/format.hpp"
 
 namespace gpumatrix::worker {
 namespace {
@@ -38,7 +38,11 @@ struct SpawnSettings {
 
 }  // namespace
 
-pid_t spawn(Strings arguments, std::span<const int> descriptors) {
+pid_t spawn(Strings arguments, std::span<const int> descriptors, const Environment& environment) {
+  Strings variables;
+  for (const auto& [name, value] : environment) {
+    variables.push_back(formatted("{}={}", name, value));
+  }
   SpawnSettings settings;
   const int first_unused = static_cast<int>(descriptors.size()) + 1;
   // Above the numbers that they will get, or giving one its number could close another.
@@ -59,9 +63,9 @@ pid_t spawn(Strings arguments, std::span<const int> descriptors) {
   static std::mutex starting;
   const std::scoped_lock lock(starting);
   pid_t pid = 0;
-  Strings no_variables;
+
   const int error = ::posix_spawn(&pid, arguments.front().c_str(), &settings.actions, &settings.attributes,
-                                  pointers_to(arguments).data(), pointers_to(no_variables).data());
+                                  pointers_to(arguments).data(), pointers_to(variables).data());
   if (error != 0) {
     throw std::system_error(error, std::generic_category(), "cannot run " + arguments.front());
   }

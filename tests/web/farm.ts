@@ -1,0 +1,191 @@
+// The real program as server, workers and client, for one test. GPUs come from the fake driver.
+
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { test as base, expect, type Page } from "@playwright/test";
+import axe from "axe-core";
+
+export { expect };
+
+export const root = fileURLToPath(new URL("../..", import.meta.url));
+export const program = join(root, "build/gpumatrix");
+const toolkit = process.env.GPUMATRIX_TEST_TOOLKIT || join(homedir(), ".cache/gpumatrix/toolkit");
+export const toolkitFlags = ["--no-search", "--toolkit", toolkit];
+export const release = execFileSync(program, ["toolkits", ...toolkitFlags], { encoding: "utf8" })
+  .split("\n")[1]
+  .split(" ")[0];
+
+export class Farm {
+  readonly folder = mkdtempSync(join(tmpdir(), "gpumatrix-web-"));
+  readonly project = join(this.folder, "project");
+  /** For jobs and the test to signal each other through files. */
+  readonly shared = join(this.folder, "shared");
+  readonly admin = this.token("admin");
+  url = "http://127.0.0.1:0";
+  private server?: ChildProcess;
+  private readonly processes: ChildProcess[] = [];
+
+  constructor() {
+    mkdirSync(this.project);
+    mkdirSync(this.shared);
+    copyFileSync(join(root, "tests/corpus/118-sm90.o"), join(this.project, "kernel.o"));
+  }
+
+  token(role: string) {
+    return execFileSync(program, ["token", "create", "--data", join(this.folder, "data"), "--role", role], {
+      encoding: "utf8",
+    }).trim();
+  }
+
+  get environment() {
+    const driver = { LD_LIBRARY_PATH: join(root, "build/tests/fake_driver"), FAKE_FAULTS: this.shared };
+    return { ...process.env, ...driver, GPUMATRIX_SERVER: this.url, GPUMATRIX_TOKEN: this.admin };
+  }
+
+  run(...command: string[]) {
+    return execFileSync(program, command, {
+      cwd: this.project,
+      env: this.environment,
+      encoding: "utf8",
+      stdio: "pipe",
+    }).trim();
+  }
+
+  /** Resolves once it has printed something like `awaited`. */
+  start(command: string[], awaited: RegExp, variables = {}) {
+    const child = spawn(program, command, {
+      cwd: this.project,
+      env: { ...this.environment, ...variables },
+      stdio: ["ignore", "ignore", "pipe"],
+    });
+    this.processes.push(child);
+    return new Promise<{ child: ChildProcess; said: RegExpExecArray }>((resolve, reject) => {
+      let output = "";
+      child.on("exit", () => reject(new Error(output)));
+      child.stderr.on("data", (bytes) => {
+        const said = awaited.exec((output += bytes));
+        if (said) {
+          resolve({ child, said });
+        }
+      });
+    });
+  }
+
+  async startServer(...flags: string[]) {
+    await this.killServer();
+    const { child, said } = await this.start(
+      ["server", "--data", join(this.folder, "data"), "--listen", this.url, ...flags],
+      /listening on (\S+)\n/,
+    );
+    [this.server, this.url] = [child, said[1]];
+  }
+
+  async killServer() {
+    if (this.server?.kill("SIGKILL")) {
+      await once(this.server, "exit");
+    }
+  }
+
+  /** `cards` picks from one Hopper and two Adas. */
+  startWorker(name: string, cards = "0,1,2", driver = "580.95.05") {
+    return this.start(
+      [
+        "worker",
+        "--work",
+        join(this.folder, "work"),
+        "--name",
+        name,
+        "--slots",
+        "4",
+        "--expose-rw",
+        this.shared,
+        "--probe-interval",
+        "1s",
+        ...toolkitFlags,
+      ],
+      /joined/,
+      {
+        FAKE_GPUS: "NVIDIA H100/90/85;NVIDIA L4/89/24;NVIDIA L4/89/24",
+        CUDA_VISIBLE_DEVICES: cards,
+        FAKE_DRIVER: driver,
+      },
+    );
+  }
+
+  writeMatrix(keys: string) {
+    writeFileSync(
+      join(this.project, "gpumatrix.yaml"),
+      `cuda: ${release}\nenv: {SHARED: ${this.shared}}\n${keys}\n`,
+    );
+  }
+
+  submit(keys: string, ...flags: string[]) {
+    this.writeMatrix(keys);
+    return this.run("submit", ...flags);
+  }
+
+  signal(name: string, content = "") {
+    writeFileSync(join(this.shared, name), content);
+  }
+
+  async signIn(page: Page, view: string, token = this.admin) {
+    await page.goto(`${this.url}/#/${view}`);
+    await page.getByLabel("Token").fill(token);
+    await page.keyboard.press("Enter");
+    await expect(page.getByRole("button", { name: "Sign out" })).toBeVisible();
+  }
+
+  async close() {
+    for (const child of this.processes.reverse()) {
+      if (child.kill("SIGKILL")) {
+        await once(child, "exit");
+      }
+    }
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+/** Any error in the page, anything that the CSP blocks, and any request to another host fails the test. */
+export const test = base.extend<{ farm: Farm }>({
+  farm: async ({ page }, use) => {
+    const troubles: string[] = [];
+    page.on("pageerror", (error) => troubles.push(error.message));
+    page.on("dialog", (dialog) => troubles.push(dialog.message()));
+    page.on(
+      "console",
+      (message) => /Content Security Policy|Trusted/.test(message.text()) && troubles.push(message.text()),
+    );
+    page.on(
+      "request",
+      (request) => /^(http:\/\/127\.0\.0\.1:|file:)/.test(request.url()) || troubles.push(request.url()),
+    );
+    const farm = new Farm();
+    await farm.startServer();
+    await use(farm);
+    await farm.close();
+    expect(troubles).toEqual([]);
+  },
+});
+
+/** In both themes, and on a phone, where nothing but a table may be wider than the screen. */
+export async function expectAccessible(page: Page) {
+  const usual = page.viewportSize() ?? { width: 1280, height: 720 };
+  await page.evaluate(axe.source);
+  for (const [colorScheme, width] of [
+    ["dark", 375],
+    ["light", usual.width],
+  ] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: usual.height });
+    const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ preload: false })");
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    expect(
+      serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)),
+    ).toEqual([]);
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(width);
+  }
+}

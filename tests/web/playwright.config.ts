@@ -1,0 +1,20 @@
+import { existsSync } from "node:fs";
+import { defineConfig } from "@playwright/test";
+
+const systemChromium = "/usr/bin/chromium";
+
+export default defineConfig({
+  testMatch: process.env.GPUMATRIX_BENCH ? "*.bench.ts" : "*.spec.ts",
+  outputDir: "../../build/web-tests",
+  timeout: 180_000,
+  expect: { timeout: 60_000 },
+  fullyParallel: true,
+  forbidOnly: true,
+  workers: 2,
+  reporter: "list",
+  use: {
+    actionTimeout: 60_000,
+    screenshot: "only-on-failure",
+    launchOptions: { executablePath: existsSync(systemChromium) ? systemChromium : undefined },
+  },
+});

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace gpumatrix::web {
+
+/// A file of the dashboard, which is part of the program.
+struct Asset {
+  std::string_view content_type;
+  std::string_view bytes;
+};
+
+/// An empty name is the page itself.
+std::optional<Asset> find_asset(std::string_view name);
+
+}  // namespace gpumatrix::web

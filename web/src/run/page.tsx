@@ -1,0 +1,126 @@
+import type { JSX } from "preact";
+import { send } from "../api/client";
+import type { Run } from "../api/types";
+import { Pending, Problem } from "../components/notices";
+import { When } from "../components/parts";
+import { Icon, lookOfRun } from "../components/status";
+import { between, capitalised, hasEnded } from "../format";
+import { useAction, useNow, useTitle } from "../hooks";
+import { href } from "../router";
+import { useMay } from "../session";
+import { Causes } from "./causes";
+import { Changes } from "./changes";
+import { Coverage } from "./coverage";
+import { Grid } from "./grid";
+import { useLiveRun } from "./live";
+import { Timeline } from "./timeline";
+import { VerdictBanner } from "./verdict";
+
+const tabs = { grid: Grid, coverage: Coverage, timeline: Timeline, changes: Changes };
+
+function Elapsed({ run }: { run: Run }): JSX.Element {
+  return <>{between(run.created_at, run.finished_at, useNow(run.verdict === null))}</>;
+}
+
+function Heading({ run, onChange }: { run: Run; onChange: () => void }): JSX.Element {
+  const action = useAction();
+  const post = (verb: string) => (): void =>
+    action.start(() => send(`runs/${run.id}/${verb}`, { method: "POST" }).then(onChange));
+  const { project, branch, source } = run;
+  return (
+    <>
+      <div class="heading">
+        <div>
+          <h1>
+            {project} <span class="quiet">run {run.id}</span>
+          </h1>
+          <ul class="facts">
+            {branch && (
+              <li>
+                <a href={href(["runs"], { project, branch })}>{branch}</a>
+              </li>
+            )}
+            <li title={source.git}>
+              {source.commit ? "commit " : "source "}
+              <code>{(source.commit || source.sha256)?.slice(0, 10) ?? source.ref}</code>
+            </li>
+            {run.matrix_name && (
+              <li>
+                <a href={href(["matrices", run.matrix_name], { revision: run.matrix_revision })}>
+                  {run.matrix_name}@{run.matrix_revision}
+                </a>
+              </li>
+            )}
+            {run.tiers.length > 0 && <li>with {run.tiers.join(", ")}</li>}
+            <li>
+              <When time={run.created_at} />
+            </li>
+            <li>
+              <Elapsed run={run} />
+            </li>
+          </ul>
+        </div>
+        {useMay("submit") && (
+          <div class="buttons">
+            {run.jobs.some(({ state }) => hasEnded(state) && state !== "passed") && (
+              <button disabled={action.busy} onClick={post("retry")}>
+                Retry failed
+              </button>
+            )}
+            {run.verdict === null && (
+              <button disabled={action.busy} onClick={post("cancel")}>
+                Cancel run
+              </button>
+            )}
+          </div>
+        )}
+      </div>
+      <Problem error={action.error} />
+    </>
+  );
+}
+
+export function RunPage({
+  id,
+  tab,
+  params,
+}: {
+  id: number;
+  tab: string;
+  params: URLSearchParams;
+}): JSX.Element {
+  const live = useLiveRun(id);
+  useTitle(live.value ? `Run ${id}: ${lookOfRun(live.value).word}` : `Run ${id}`);
+  const [shown, Tab] = Object.entries(tabs).find(([name]) => name === tab) ?? ["grid", Grid];
+  const isReconnecting = live.value !== undefined && live.error !== undefined && live.error.status !== 404;
+  return (
+    <Pending loaded={isReconnecting ? { ...live, error: undefined } : live}>
+      {(run) => (
+        <>
+          {isReconnecting && (
+            <div class="notice caution" role="status">
+              <Icon name="running" />
+              The connection is lost, so this may be out of date. It catches up when the server is back.
+            </div>
+          )}
+          <Heading run={run} onChange={live.reload} />
+          <VerdictBanner run={run}>
+            <Causes jobs={run.jobs} />
+          </VerdictBanner>
+          <nav class="tabs" aria-label="Views of the run">
+            {Object.keys(tabs).map((name) => (
+              <a
+                key={name}
+                href={href(name === "grid" ? ["runs", id] : ["runs", id, name])}
+                aria-current={name === shown && "page"}
+              >
+                {capitalised(name)}
+              </a>
+            ))}
+          </nav>
+          <Tab run={run} params={params} />
+        </>
+      )}
+    </Pending>
+  );
+}

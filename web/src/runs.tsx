@@ -1,0 +1,94 @@
+import type { JSX } from "preact";
+import { call, query } from "./api/client";
+import type { Page, RunSummary } from "./api/types";
+import { Empty, Pending } from "./components/notices";
+import { Filter, Table, When } from "./components/parts";
+import { Badge, lookOfRun } from "./components/status";
+import { between, capitalised } from "./format";
+import { useLoad, useSettled, useTitle } from "./hooks";
+import { href, hrefWith } from "./router";
+
+const pageSize = 25;
+const verdicts = ["running", "passed", "failed", "incomplete", "cancelled"];
+
+function Row({ run }: { run: RunSummary }): JSX.Element {
+  return (
+    <tr>
+      <th scope="row">
+        <a href={href(["runs", run.id])}>Run {run.id}</a>
+      </th>
+      <td>
+        <Badge {...lookOfRun(run)} />
+      </td>
+      <td>{run.project}</td>
+      <td class="wraps">{run.branch}</td>
+      <td>
+        {run.source.sha256 ? <span class="quiet">upload</span> : <code>{run.source.commit.slice(0, 8)}</code>}
+      </td>
+      <td>
+        <When time={run.created_at} />
+      </td>
+      <td>{between(run.created_at, run.finished_at, Date.now())}</td>
+    </tr>
+  );
+}
+
+export function RunsPage({ params }: { params: URLSearchParams }): JSX.Element {
+  useTitle("Runs");
+  const asked = Object.fromEntries(
+    ["project", "branch", "verdict", "cursor"].map((name) => [name, params.get(name)]),
+  );
+  const path = useSettled(`runs${query({ ...asked, limit: pageSize })}`, 150);
+  const runs = useLoad(
+    (signal) => call<Page<RunSummary>>(path, { signal }),
+    [path],
+    () => 3000,
+  );
+  const nothing = Object.values(asked).some(Boolean) ? (
+    <Empty title="No run matches">
+      A project or a branch must be written in full. <a href={href(["runs"])}>Show all runs</a>.
+    </Empty>
+  ) : (
+    <Empty title="No runs yet">
+      In your project, run <code>gpumatrix submit</code>, or start one from a{" "}
+      <a href={href(["matrices"])}>stored matrix</a>.
+    </Empty>
+  );
+  return (
+    <>
+      <h1>Runs</h1>
+      <div class="filters">
+        <Filter label="Project" name="project" params={params} />
+        <Filter label="Branch" name="branch" params={params} />
+        <Filter
+          label="Verdict"
+          name="verdict"
+          params={params}
+          options={[["", "Any"], ...verdicts.map((name): [string, string] => [name, capitalised(name)])]}
+        />
+      </div>
+      <Pending loaded={runs}>
+        {({ items, next }) =>
+          items.length === 0 ? (
+            nothing
+          ) : (
+            <>
+              <Table
+                label="Runs"
+                headings={["Run", "Verdict", "Project", "Branch", "Commit", "Started", "Time"]}
+              >
+                {items.map((run) => (
+                  <Row key={run.id} run={run} />
+                ))}
+              </Table>
+              <nav class="pager" aria-label="Pages">
+                {asked.cursor && <a href={hrefWith({ cursor: null })}>← Newest</a>}
+                {next && <a href={hrefWith({ cursor: next })}>Older →</a>}
+              </nav>
+            </>
+          )
+        }
+      </Pending>
+    </>
+  );
+}
