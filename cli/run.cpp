@@ -76,7 +76,7 @@ void save_output(net::ApiClient& client, const RunView& run, const std::string& 
 
 ExitCode run(const Options& options) {
   log::set_level(log::Level::warning);
-  if (options.port && (!options.serve || *options.port > std::numeric_limits<std::uint16_t>::max())) {
+  if (options.port && (!options.serve || !std::in_range<std::uint16_t>(*options.port))) {
     throw InputError("--port takes a number up to 65535, and needs --serve");
   }
   const server::Config config = server::load_config(options.config);

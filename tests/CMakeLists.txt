@@ -9,6 +9,8 @@ string(REPLACE "-O2" "-O0" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # The one library answers for both of the driver's, under their names.
 add_library(fake_driver MODULE fake_driver/fake_driver.cpp)
 gpumatrix_target(fake_driver)
+# Like the real driver, it must carry no types for UBSan to hold its callers to.
+target_compile_options(fake_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 set_target_properties(fake_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY fake_driver OUTPUT_NAME cuda SUFFIX .so.1)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)
 file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/fake_driver/libnvidia-ml.so.1 SYMBOLIC)

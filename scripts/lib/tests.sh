@@ -1,6 +1,8 @@
 # shellcheck shell=bash
-# What the tests and the linters need. Sourced after setup.sh.
+# What the tests and the linters need.
 
+# shellcheck source=scripts/lib/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 # shellcheck source=scripts/lib/toolkit.sh
 source "$(dirname "${BASH_SOURCE[0]}")/toolkit.sh"
 
