@@ -50,11 +50,10 @@ struct CaseCollector : pugi::xml_tree_walker {
   std::vector<TestCase> cases;
 
   bool for_each(pugi::xml_node& node) override {
-    if (std::string_view(node.name()) == "testcase") {
-      cases.push_back(read_case(node));
-    } else if (std::string_view(node.name()).starts_with("testsuite") &&
-               (!node.child("error").empty() || !node.child("failure").empty())) {
-      // Its set-up has failed, or it could not be loaded.
+    const std::string_view name = node.name();
+    // A suite has these itself if its set-up has failed, or it could not be loaded.
+    const bool has_failed = !node.child("error").empty() || !node.child("failure").empty();
+    if (name == "testcase" || (name.starts_with("testsuite") && has_failed)) {
       cases.push_back(read_case(node));
     }
     return true;
