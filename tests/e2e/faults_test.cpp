@@ -41,6 +41,12 @@ protected:
                 [](const Json& sick) { return sick.at("reason").get<std::string>(); });
   }
 
+  void start_on_empty_data() {
+    admin_token = make_token("admin");
+    worker_token = make_token("worker");
+    start_server();
+  }
+
   void damage(const std::string& hash) const {
     const std::string path = formatted("blobs/{}/{}", hash.substr(0, 2), hash);
     std::string bytes = data.read(path);
@@ -182,9 +188,7 @@ TEST_F(FaultsTest, AServerWithAFullDiskSaysSoAndLosesNothing) {
   if (!disk) {
     GTEST_SKIP() << "mounting a small disk takes root";
   }
-  admin_token = make_token("admin");
-  worker_token = make_token("worker");
-  start_server();
+  start_on_empty_data();
   write_matrix(held_build);
   Background& worker = start_worker();
   ASSERT_EQ(client({"submit"}).code, 0);
@@ -208,9 +212,7 @@ TEST_F(FaultsTest, RetentionFreesADiskThatLogsHaveFilled) {
   if (!disk) {
     GTEST_SKIP() << "mounting a small disk takes root";
   }
-  admin_token = make_token("admin");
-  worker_token = make_token("worker");
-  start_server();
+  start_on_empty_data();
   write_matrix("build: {run: head -c 6000000 /dev/zero}");
   Background& worker = start_worker();
   ASSERT_EQ(client({"submit", "--wait"}).code, 0);
