@@ -16,11 +16,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without this, it caches nothing that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+
+gpumatrix_precompile(standard_headers ${standard_headers})
 
 add_subdirectory(core)
 add_subdirectory(net)

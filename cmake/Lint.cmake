@@ -16,6 +16,27 @@ file(GLOB_RECURSE scripts CONFIGURE_DEPENDS scripts/* docker/debian/* tests/benc
   tests/system/support/run-aarch64 .ci/run)
 set(tidy_configs ${PROJECT_SOURCE_DIR}/.clang-tidy ${PROJECT_SOURCE_DIR}/tests/.clang-tidy)
 
+# clang-tidy cannot read GCC's precompiled headers, but finds its own beside them.
+file(REAL_PATH ${CLANG_TIDY} tidy_file)
+cmake_path(REPLACE_FILENAME tidy_file clang++ OUTPUT_VARIABLE tidy_compiler)
+set(tidy_headers)
+get_property(bundles GLOBAL PROPERTY GPUMATRIX_PRECOMPILED)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
+  foreach(bundle IN LISTS bundles)
+    get_target_property(binary_dir ${bundle} BINARY_DIR)
+    get_target_property(flags ${bundle} RELEASE_FLAGS)
+    separate_arguments(flags)
+    set(header ${binary_dir}/CMakeFiles/${bundle}.dir/cmake_pch.hxx)
+    add_custom_command(OUTPUT ${header}.pch
+      COMMAND ${tidy_compiler} -std=c++${CMAKE_CXX_STANDARD} ${flags} -w -fpch-instantiate-templates
+        -x c++-header ${header} -o ${header}.pch
+      DEPENDS ${header}.gch ${tidy_file}
+      COMMENT "Precompiling ${bundle} for clang-tidy"
+      VERBATIM)
+    list(APPEND tidy_headers ${header}.pch)
+  endforeach()
+endif()
+
 set(stamps)
 get_property(targets GLOBAL PROPERTY GPUMATRIX_TARGETS)
 foreach(target IN LISTS targets)
@@ -28,7 +49,7 @@ foreach(target IN LISTS targets)
     add_custom_command(OUTPUT ${object}.tidied
       COMMAND ${CLANG_TIDY} -p ${PROJECT_BINARY_DIR} --quiet --extra-arg=-fno-caret-diagnostics ${source_dir}/${source}
       COMMAND ${CMAKE_COMMAND} -E touch ${object}.tidied
-      DEPENDS ${object} ${tidy_configs}
+      DEPENDS ${object} ${tidy_configs} ${tidy_headers}
       COMMENT "Tidying ${name}"
       VERBATIM)
     list(APPEND stamps ${object}.tidied)

@@ -5,13 +5,16 @@ set(GPUMATRIX_TEST_TOOLKIT "" CACHE PATH "A CUDA toolkit with nvprune and cuobjd
 
 # Tests are built more often than they run for long.
 string(REPLACE "-O2" "-O0" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+gpumatrix_precompile(test_headers ${standard_headers} <gmock/gmock.h> <nlohmann/json.hpp>)
+target_link_libraries(test_headers PRIVATE GTest::gmock nlohmann_json::nlohmann_json)
 
 # The one library answers for both of the driver's, under their names.
 add_library(fake_driver MODULE fake_driver/fake_driver.cpp)
 gpumatrix_target(fake_driver)
 # Like the real driver, it must carry no types for UBSan to hold its callers to.
 target_compile_options(fake_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
-set_target_properties(fake_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY fake_driver OUTPUT_NAME cuda SUFFIX .so.1)
+set_target_properties(fake_driver PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY fake_driver OUTPUT_NAME cuda SUFFIX .so.1 DISABLE_PRECOMPILE_HEADERS ON)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)
 file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/fake_driver/libnvidia-ml.so.1 SYMBOLIC)
 
@@ -78,3 +81,4 @@ gpumatrix_tests(simulation_tests
   simulation/simulation_test.cpp
   simulation/world.cpp)
 target_compile_options(simulation_tests PRIVATE -O1)
+set_target_properties(simulation_tests PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
