@@ -1,12 +1,13 @@
+add_subdirectory(support)
+add_subdirectory(render)
+add_subdirectory(flags)
+add_subdirectory(client)
+
 gpumatrix_library(cli
   SOURCES
     artifacts.cpp audit.cpp backup.cpp cancel.cpp check.cpp completion.cpp doctor.cpp drain.cpp gpus.cpp init.cpp
     logs.cpp prune.cpp retry.cpp run.cpp server.cpp status.cpp submit.cpp token.cpp toolkits.cpp worker.cpp workers.cpp
-    support/annotations.cpp support/browser.cpp support/ci.cpp support/command.cpp support/flags.cpp support/follow.cpp
-    support/interrupts.cpp support/machine_flags.cpp support/matrix_file.cpp support/output.cpp support/progress.cpp
-    support/promise_flags.cpp support/report.cpp support/save.cpp support/snapshot.cpp support/starter.cpp
-    support/submission.cpp support/summary.cpp support/table.cpp support/terminal.cpp
-  PUBLIC server worker
+  PUBLIC cli_client server worker
   PRIVATE CLI11::CLI11 core_log nlohmann_json::nlohmann_json)
 
 add_executable(gpumatrix main.cpp)

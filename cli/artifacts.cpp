@@ -1,8 +1,8 @@
+#include "cli/client/save.hpp"
 #include "cli/commands.hpp"
-#include "cli/support/flags.hpp"
-#include "cli/support/report.hpp"
-#include "cli/support/save.hpp"
-#include "cli/support/table.hpp"
+#include "cli/flags/server_flags.hpp"
+#include "cli/render/report.hpp"
+#include "cli/render/table.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix::cli {

@@ -3,7 +3,9 @@
 #include <elf.h>
 
 #include "cli/commands.hpp"
-#include "cli/support/promise_flags.hpp"
+#include "cli/flags/promise_flags.hpp"
+#include "cli/render/outcome.hpp"
+#include "cli/support/terminal.hpp"
 #include "core/binary/walk.hpp"
 #include "core/cuda/gpu_facts.hpp"
 #include "core/protocol/json.hpp"

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
-#include "cli/support/flags.hpp"
-#include "cli/support/report.hpp"
+#include "cli/flags/server_flags.hpp"
+#include "cli/render/report.hpp"
+#include "cli/support/terminal.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix::cli {

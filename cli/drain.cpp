@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "cli/support/flags.hpp"
+#include "cli/flags/server_flags.hpp"
 #include "cli/support/terminal.hpp"
 #include "core/text/encoding.hpp"
 #include "core/text/format.hpp"

@@ -1,7 +1,9 @@
+#include "cli/client/absence.hpp"
+#include "cli/client/follow.hpp"
 #include "cli/commands.hpp"
-#include "cli/support/flags.hpp"
-#include "cli/support/follow.hpp"
-#include "cli/support/report.hpp"
+#include "cli/flags/server_flags.hpp"
+#include "cli/render/report.hpp"
+#include "cli/support/terminal.hpp"
 #include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
 

@@ -2,11 +2,11 @@
 #include <system_error>
 #include <utility>
 
+#include "cli/client/submission.hpp"
 #include "cli/commands.hpp"
-#include "cli/support/submission.hpp"
 #include "cli/support/terminal.hpp"
 #include "core/process/keeper.hpp"
-#include "worker/steps/container_task.hpp"
+#include "worker/steps/guest.hpp"
 
 namespace gpumatrix::cli {
 namespace {

@@ -1,7 +1,8 @@
 #include <elf.h>
 
 #include "cli/commands.hpp"
-#include "cli/support/promise_flags.hpp"
+#include "cli/flags/promise_flags.hpp"
+#include "cli/support/terminal.hpp"
 #include "core/cuda/arch_list.hpp"
 #include "core/cuda/toolkit_facts.hpp"
 #include "core/process/environment.hpp"

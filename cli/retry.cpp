@@ -1,5 +1,5 @@
+#include "cli/client/follow.hpp"
 #include "cli/commands.hpp"
-#include "cli/support/follow.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix::cli {

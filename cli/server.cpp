@@ -3,7 +3,8 @@
 #include <sys/resource.h>
 
 #include "cli/commands.hpp"
-#include "cli/support/flags.hpp"
+#include "cli/flags/quantities.hpp"
+#include "cli/flags/server_flags.hpp"
 #include "cli/support/interrupts.hpp"
 #include "core/log/log.hpp"
 

@@ -1,7 +1,7 @@
+#include "cli/client/follow.hpp"
 #include "cli/commands.hpp"
-#include "cli/support/follow.hpp"
-#include "cli/support/report.hpp"
-#include "cli/support/table.hpp"
+#include "cli/render/report.hpp"
+#include "cli/render/table.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix::cli {

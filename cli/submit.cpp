@@ -1,6 +1,6 @@
+#include "cli/client/follow.hpp"
+#include "cli/client/submission.hpp"
 #include "cli/commands.hpp"
-#include "cli/support/follow.hpp"
-#include "cli/support/submission.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix::cli {

@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "cli/support/table.hpp"
+#include "cli/render/table.hpp"
 #include "core/text/format.hpp"
 #include "core/text/suggest.hpp"
 #include "server/store/store.hpp"

@@ -1,7 +1,8 @@
 #include "cli/commands.hpp"
-#include "cli/support/flags.hpp"
-#include "cli/support/report.hpp"
-#include "cli/support/table.hpp"
+#include "cli/flags/machine_flags.hpp"
+#include "cli/flags/server_flags.hpp"
+#include "cli/render/machine.hpp"
+#include "cli/render/table.hpp"
 
 namespace gpumatrix::cli {
 namespace {

@@ -1,7 +1,8 @@
 #include "cli/commands.hpp"
+#include "cli/flags/machine_flags.hpp"
+#include "cli/flags/server_flags.hpp"
+#include "cli/render/machine.hpp"
 #include "cli/support/interrupts.hpp"
-#include "cli/support/machine_flags.hpp"
-#include "cli/support/report.hpp"
 #include "core/log/log.hpp"
 
 namespace gpumatrix::cli {

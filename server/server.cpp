@@ -49,9 +49,9 @@ Server::Server(const ServerOptions& options)
             .store = store_,
             .notifier = notifier_,
             .launching = launching_,
-            .config = config_,
+            .named_pools = config_.pools,
             .anyone = options.anyone},
-           upkeep_),
+           [this] { upkeep_.tick(); }),
       http_(options.listener, api_) {
   launching_.set_server_url(url_for_workers(config_, http_.address()));
   farm_.hooks().run_changed = [this](RunId run) {

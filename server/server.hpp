@@ -2,6 +2,8 @@
 
 #include "net/http_server.hpp"
 #include "server/api/api.hpp"
+#include "server/config.hpp"
+#include "server/upkeep.hpp"
 
 namespace gpumatrix::server {
 

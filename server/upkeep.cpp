@@ -1,7 +1,7 @@
 #include "server/upkeep.hpp"
 
 #include "core/log/log.hpp"
-#include "server/worker_id.hpp"
+#include "server/farm/worker_id.hpp"
 
 namespace gpumatrix::server {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "server/farm/retention.hpp"
 #include "server/launch/launching.hpp"
 #include "server/notify/notifier.hpp"
-#include "server/retention.hpp"
 
 namespace gpumatrix::server {
 

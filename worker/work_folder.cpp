@@ -1,7 +1,9 @@
 #include "worker/work_folder.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/process/environment.hpp"
 #include "core/text/format.hpp"
+#include "core/text/input_error.hpp"
 
 namespace gpumatrix::worker {
 namespace {

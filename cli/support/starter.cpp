@@ -1,5 +1,6 @@
 #include "cli/support/starter.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/process/environment.hpp"
 #include "core/text/format.hpp"
 

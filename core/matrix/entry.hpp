@@ -13,8 +13,6 @@
 
 namespace gpumatrix {
 
-using Environment = std::map<std::string, std::string>;
-
 /// A script for `bash -eo pipefail`, and its time limit.
 struct Script {
   std::string run;

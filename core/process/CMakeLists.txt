@@ -1,6 +1,6 @@
 gpumatrix_library(core_process
   SOURCES environment.cpp git.cpp keeper.cpp process.cpp spawn.cpp
-  PUBLIC core_files core_matrix)
+  PUBLIC core_files)
 
 # Sanitizers, and systems with no static libc, do without the small keeper.
 include(CheckLinkerFlag)

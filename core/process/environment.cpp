@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "core/text/glob.hpp"
-
 namespace gpumatrix {
 
 const Environment& own_environment() {
@@ -63,18 +61,6 @@ std::optional<fs::path> find_program(const std::string& name) {
     }
   }
   return std::nullopt;
-}
-
-std::vector<fs::path> entries_matching(const fs::path& folder, const std::string& glob) {
-  std::vector<fs::path> entries;
-  std::error_code error;
-  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
-    if (glob_matches(glob, at->path().filename())) {
-      entries.push_back(at->path());
-    }
-  }
-  std::ranges::sort(entries);
-  return entries;
 }
 
 }  // namespace gpumatrix

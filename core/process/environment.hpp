@@ -1,7 +1,8 @@
 #pragma once
 
+#include <optional>
 #include "core/files/file.hpp"
-#include "core/matrix/entry.hpp"
+#include "core/text/strings.hpp"
 
 namespace gpumatrix {
 
@@ -32,8 +33,5 @@ void prepend_folder(Environment& environment, const std::string& name, const fs:
 bool is_program(const fs::path& path);
 /// Looks `name` up on this process's PATH.
 std::optional<fs::path> find_program(const std::string& name);
-
-/// The entries of a folder whose names match a glob, sorted; none if the folder cannot be read.
-std::vector<fs::path> entries_matching(const fs::path& folder, const std::string& glob);
 
 }  // namespace gpumatrix

@@ -1,6 +1,7 @@
 #include "core/process/git.hpp"
 
 #include "core/text/format.hpp"
+#include "core/text/input_error.hpp"
 
 namespace gpumatrix {
 namespace {

@@ -13,6 +13,7 @@
 #include <csignal>
 #include <ranges>
 
+#include "core/files/paths.hpp"
 #include "core/process/spawn.hpp"
 #include "core/text/format.hpp"
 

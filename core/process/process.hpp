@@ -7,6 +7,7 @@
 #include <stop_token>
 
 #include "core/process/environment.hpp"
+#include "core/text/units.hpp"
 
 namespace gpumatrix {
 

@@ -89,9 +89,19 @@ Needs needs_of(const JobSpec& spec) {
       resolve_archs(spec.archs, toolkit_facts(spec.cuda).archs).mode == ArchList::Mode::native;
   for (const PruneRule& rule : spec.build.prune) {
     needs.nvprune = needs.nvprune || rule.keep != Keep::all;
-    needs.link = needs.link || rule.scope == PruneScope::libraries;
   }
+  needs.link = prunes_libraries(spec);
   return needs;
+}
+
+Needs needs_of(const Assignment& assignment) {
+  Needs needs = needs_of(assignment.spec);
+  needs.link = needs.link || assignment.must_link;
+  return needs;
+}
+
+bool prunes_libraries(const JobSpec& spec) {
+  return std::ranges::count(spec.build.prune, PruneScope::libraries, &PruneRule::scope) > 0;
 }
 
 bool is_quarantined(const Gpu& gpu, const WorkerInfo& worker) {

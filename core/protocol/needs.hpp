@@ -28,6 +28,9 @@ struct Needs {
 };
 
 Needs needs_of(const JobSpec& spec);
+/// With what earlier attempts have shown that it needs.
+Needs needs_of(const Assignment& assignment);
+bool prunes_libraries(const JobSpec& spec);
 
 /// The first thing that a worker lacks. They are looked at in this order, so a later one is a nearer miss.
 enum class Lack : std::uint8_t {

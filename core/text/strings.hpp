@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@
 namespace gpumatrix {
 
 using Strings = std::vector<std::string>;
+/// Variables by name.
+using Environment = std::map<std::string, std::string>;
 
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);

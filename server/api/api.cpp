@@ -9,7 +9,7 @@
 #include "server/api/pages.hpp"
 #include "server/api/routes.hpp"
 #include "server/api/streams.hpp"
-#include "server/refusal.hpp"
+#include "server/farm/refusal.hpp"
 
 namespace gpumatrix::server {
 namespace {

@@ -3,7 +3,6 @@
 #include "core/protocol/json.hpp"
 #include "core/text/format.hpp"
 #include "net/http_server.hpp"
-#include "server/config.hpp"
 #include "server/launch/launching.hpp"
 #include "server/notify/notifier.hpp"
 
@@ -20,7 +19,7 @@ struct Services {
   Store& store;
   const Notifier& notifier;
   Launching& launching;
-  const Config& config;
+  std::span<const Pool> named_pools;
   PublicAccess anyone;
 };
 

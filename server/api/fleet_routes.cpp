@@ -1,5 +1,5 @@
 #include "server/api/routes.hpp"
-#include "server/fleet.hpp"
+#include "server/farm/fleet.hpp"
 
 namespace gpumatrix::server::routes {
 
@@ -27,7 +27,7 @@ net::Response list_workers(const Call& call, Body /*body*/) {
 }
 
 net::Response list_pools(const Call& call, Body /*body*/) {
-  PoolsView pools = view_pools(call.farm.scheduler(), call.config);
+  PoolsView pools = view_pools(call.farm.scheduler(), call.named_pools);
   pools.launchers = call.launching.views();
   return json_response(pools);
 }

@@ -1,7 +1,7 @@
 #include "core/protocol/check_report.hpp"
 #include "core/text/encoding.hpp"
 #include "server/api/routes.hpp"
-#include "server/submission.hpp"
+#include "server/farm/matrices.hpp"
 
 namespace gpumatrix::server::routes {
 
@@ -12,16 +12,17 @@ net::Response list_matrices(const Call& call, Body /*body*/) {
 
 net::Response get_matrix(const Call& call, Body /*body*/) {
   MatrixView matrix = find_matrix(call.store, call.arguments.front(), call.number("revision"));
-  matrix.findings = load_matrix(matrix.text, call.config.pools).findings;
+  matrix.findings = load_matrix(matrix.text, call.named_pools).findings;
   return json_response(matrix);
 }
 
 net::Response put_matrix(const Call& call, Body body) {
-  return json_response(save_matrix(call.arguments.front(), body, call.store, call.config, call.farm.now()));
+  return json_response(
+      save_matrix(call.arguments.front(), body, call.store, call.named_pools, call.farm.now()));
 }
 
 net::Response check_text(const Call& call, Body body) {
-  return json_response(check_report(load_matrix(decode_text(body), call.config.pools)));
+  return json_response(check_report(load_matrix(decode_text(body), call.named_pools)));
 }
 
 net::Response check_stored(const Call& call, Body /*body*/) {

@@ -2,7 +2,7 @@
 
 #include "core/text/encoding.hpp"
 #include "server/api/routes.hpp"
-#include "server/fleet.hpp"
+#include "server/farm/fleet.hpp"
 
 namespace gpumatrix::server::routes {
 namespace {
@@ -105,7 +105,7 @@ net::Response get_metrics(const Call& call, Body /*body*/) {
   out.family("workers", "gauge", "Workers that have joined.");
   out.sample("", std::ranges::count_if(call.farm.scheduler().roster().workers(),
                                        [](const auto& worker) { return worker.second.info.has_value(); }));
-  add_pools(out, view_pools(call.farm.scheduler(), call.config), call.farm.now());
+  add_pools(out, view_pools(call.farm.scheduler(), call.named_pools), call.farm.now());
   add_counters(out, call.farm.counters());
   out.family("launches", "gauge", "Workers that Slurm or Kubernetes has been asked for.");
   for (const LauncherView& launcher : call.launching.views()) {

@@ -8,7 +8,7 @@ namespace gpumatrix::server::routes {
 
 using Body = const std::string&;
 
-// access.cpp
+// session_routes.cpp
 net::Response get_session(const Call& call, Body body);
 net::Response sign_in(const Call& call, Body body);
 net::Response sign_out(const Call& call, Body body);

@@ -3,9 +3,10 @@
 #include "server/api/blob_bodies.hpp"
 #include "server/api/routes.hpp"
 #include "server/api/streams.hpp"
-#include "server/coverage.hpp"
-#include "server/refusal.hpp"
-#include "server/submission.hpp"
+#include "server/farm/coverage.hpp"
+#include "server/farm/labels.hpp"
+#include "server/farm/refusal.hpp"
+#include "server/farm/submission.hpp"
 
 namespace gpumatrix::server::routes {
 namespace {
@@ -45,7 +46,7 @@ net::Response list_runs(const Call& call, Body /*body*/) {
 
 net::Response create_run(const Call& call, Body body) {
   Submission submission =
-      plan_submission(decode_json<RunRequest>(body, UnknownFields::refuse), call.store, call.config);
+      plan_submission(decode_json<RunRequest>(body, UnknownFields::refuse), call.store, call.named_pools);
   submission.run.token = call.token.id;
   if (const std::string key = net::value_of(call.request.headers, "idempotency-key"); !key.empty()) {
     require_label("the idempotency key", key);

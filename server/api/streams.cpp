@@ -2,7 +2,7 @@
 
 #include "core/protocol/json.hpp"
 #include "core/text/format.hpp"
-#include "server/refusal.hpp"
+#include "server/farm/refusal.hpp"
 
 namespace gpumatrix::server {
 namespace {

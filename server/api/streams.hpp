@@ -1,7 +1,7 @@
 #pragma once
 
 #include "net/http.hpp"
-#include "server/farm.hpp"
+#include "server/farm/farm.hpp"
 
 // Bodies that are not there all at once.
 

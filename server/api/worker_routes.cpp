@@ -1,8 +1,8 @@
 #include "server/api/blob_bodies.hpp"
 #include "server/api/routes.hpp"
 #include "server/api/streams.hpp"
-#include "server/refusal.hpp"
-#include "server/worker_id.hpp"
+#include "server/farm/refusal.hpp"
+#include "server/farm/worker_id.hpp"
 
 namespace gpumatrix::server::routes {
 namespace {

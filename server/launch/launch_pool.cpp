@@ -4,7 +4,7 @@
 
 #include "core/log/log.hpp"
 #include "core/text/encoding.hpp"
-#include "server/refusal.hpp"
+#include "server/farm/refusal.hpp"
 
 namespace gpumatrix::server {
 namespace {

@@ -3,7 +3,7 @@
 #include <future>
 #include <list>
 
-#include "server/farm.hpp"
+#include "server/farm/farm.hpp"
 #include "server/launch/demand.hpp"
 #include "server/launch/launcher.hpp"
 

@@ -157,7 +157,7 @@ std::vector<Turn> Scheduler::turns_at(const WorkerId& id, const WorkerInfo& info
   // The job that it saves for has had its turn, and now yields only to a higher priority.
   if (const auto saving = savings_.find(id); saving != savings_.end()) {
     if (const Job& job = jobs_.at(saving->second); is_open_to(job.needs, job.lost_on)) {
-      turns.push_back({.lowness = -job.priority, .running = -1, .rank = Rank::of(job)});
+      turns.push_back({.negated_priority = -job.priority, .running = -1, .rank = Rank::of(job)});
     }
   }
   std::ranges::sort(turns);

@@ -42,7 +42,7 @@ Turn Queue::first_in(const Lane& lane) const {
   std::optional<Turn> first;
   for (const auto& [share, jobs] : lane.jobs) {
     const auto running = running_.find(share.second);
-    const Turn turn{.lowness = -share.first,
+    const Turn turn{.negated_priority = -share.first,
                     .running = running == running_.end() ? 0 : running->second,
                     .rank = *jobs.begin()};
     first = std::min(first.value_or(turn), turn);

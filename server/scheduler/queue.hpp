@@ -11,18 +11,18 @@ namespace gpumatrix::server {
 /// A job's place among its project's. The lesser goes first: the older run, then the longer build.
 struct Rank {
   RunId run = 0;
-  Duration shortness{0};
+  Duration negated_time{0};
   JobId job = 0;
 
   static Rank of(const OpenJob& job) {
-    return {.run = job.run, .shortness = -job.expected_time, .job = job.id};
+    return {.run = job.run, .negated_time = -job.expected_time, .job = job.id};
   }
   auto operator<=>(const Rank&) const = default;
 };
 
 /// A job's turn. The lesser goes first.
 struct Turn {
-  int lowness = 0;
+  int negated_priority = 0;
   /// Of its project.
   int running = 0;
   Rank rank;

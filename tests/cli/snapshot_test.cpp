@@ -1,4 +1,4 @@
-#include "cli/support/snapshot.hpp"
+#include "cli/client/snapshot.hpp"
 
 #include "core/process/git.hpp"
 #include "tests/support/fixtures.hpp"

@@ -1,5 +1,6 @@
 // Builds that run once, and what keeps one from being taken for another.
 
+#include "core/files/paths.hpp"
 #include "core/process/environment.hpp"
 #include "core/text/format.hpp"
 #include "tests/support/farm.hpp"

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "core/files/paths.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix::test {

@@ -1,6 +1,6 @@
 // The scheduler and a real SQLite store together.
 
-#include "server/farm.hpp"
+#include "server/farm/farm.hpp"
 
 #include "core/log/log.hpp"
 #include "server/upkeep.hpp"

@@ -3,8 +3,8 @@
 #include <map>
 #include <random>
 
-#include "server/farm.hpp"
-#include "server/refusal.hpp"
+#include "server/farm/farm.hpp"
+#include "server/farm/refusal.hpp"
 #include "tests/simulation/checker.hpp"
 
 namespace gpumatrix::simulation {

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "core/files/paths.hpp"
 #include "core/process/process.hpp"
 #include "core/text/format.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "core/files/paths.hpp"
 #include "core/process/process.hpp"
 #include "core/text/format.hpp"
 #include "core/text/glob.hpp"

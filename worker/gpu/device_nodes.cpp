@@ -1,5 +1,6 @@
 #include "worker/gpu/device_nodes.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/process/environment.hpp"
 #include "core/text/input_error.hpp"
 

@@ -5,6 +5,7 @@
 
 #include "core/cuda/gpu_selector.hpp"
 #include "core/process/process.hpp"
+#include "core/text/units.hpp"
 
 namespace gpumatrix::worker {
 

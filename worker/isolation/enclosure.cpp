@@ -29,7 +29,7 @@ void Enclosure::adapt(Environment& environment) const {
   }
 }
 
-std::optional<fs::path> Enclosure::share(const fs::path& folder, const std::string& name) {
+std::optional<fs::path> Enclosure::mount_writable(const fs::path& folder, const std::string& name) {
   if (sandbox_.bubblewrap.empty()) {
     return sandbox_.user ? std::nullopt : std::optional(folder);
   }
@@ -45,7 +45,7 @@ fs::path Enclosure::shelf() const {
   return sandbox_.bubblewrap.empty() ? fs::path() : outside_.parent_path().parent_path() / "shelf";
 }
 
-void Enclosure::show(const fs::path& folder, const std::string& name) {
+void Enclosure::mount_read_only(const fs::path& folder, const std::string& name) {
   fs::create_directory(outside_ / name);
   shared_mounts_.insert(shared_mounts_.end(), {"--ro-bind", folder, inside_ / name});
 }

@@ -25,10 +25,10 @@ public:
   void adapt(Environment& environment) const;
   /// Lets the job write to a folder that outlasts it, and returns where it sees that. Nothing if it cannot be
   /// let in.
-  std::optional<fs::path> share(const fs::path& folder, const std::string& name);
-  /// Where to keep folders for `show`; empty if they could not be kept from being written to.
+  std::optional<fs::path> mount_writable(const fs::path& folder, const std::string& name);
+  /// Where to keep folders for mount_read_only; empty if they could not be kept from being written to.
   [[nodiscard]] fs::path shelf() const;
-  void show(const fs::path& folder, const std::string& name);
+  void mount_read_only(const fs::path& folder, const std::string& name);
   /// Call one of these two when the folder has all that the job needs.
   [[nodiscard]] std::optional<Identity> hand_to_job_user() const;
   void confine(Command& command, const std::vector<fs::path>& devices, const Strings& hidden) const;

@@ -1,12 +1,9 @@
 #include "worker/isolation/mounts.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/process/environment.hpp"
 
 namespace gpumatrix::worker {
-
-bool is_within(const fs::path& inner, const fs::path& outer) {
-  return std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
 
 void Mounts::add(const fs::path& path, Access access) {
   std::error_code absent;

@@ -7,9 +7,6 @@
 
 namespace gpumatrix::worker {
 
-/// By their names alone.
-bool is_within(const fs::path& inner, const fs::path& outer);
-
 /// Which of the machine's files a sandbox shows. It starts with none, and a deeper path overrides those above
 /// it.
 class Mounts {

@@ -1,5 +1,6 @@
 #include "worker/isolation/sandbox.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/files/scratch.hpp"
 #include "core/process/small_keeper.hpp"
 #include "core/text/format.hpp"

@@ -1,5 +1,6 @@
 #include "worker/steps/compile_cache.hpp"
 
+#include "core/files/paths.hpp"
 #include "core/files/scratch.hpp"
 
 namespace gpumatrix::worker {
@@ -35,7 +36,7 @@ std::optional<CompileCache> CompileCaches::open_to(const Assignment& assignment,
     fs::permissions(folder_, fs::perms::owner_all, error);
   }
   fs::last_write_time(folder, fs::file_time_type::clock::now(), error);
-  const auto seen_as = error ? std::nullopt : enclosure.share(folder, "ccache");
+  const auto seen_as = error ? std::nullopt : enclosure.mount_writable(folder, "ccache");
   return seen_as ? std::optional(CompileCache{.program = program_,
                                               .folder = *seen_as,
                                               .max_bytes = max_bytes_,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "worker/isolation/enclosure.hpp"
-#include "worker/toolkit/view.hpp"
+#include "worker/toolkit/nvcc_script.hpp"
 
 namespace gpumatrix::worker {
 

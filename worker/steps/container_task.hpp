@@ -1,17 +1,11 @@
 #pragma once
 
-#include <span>
-
 #include "worker/container/engine.hpp"
 #include "worker/steps/task.hpp"
 
-// A job with an image has its task done by a guest: this program again, as the first process of the
-// container. So the image's toolkit is found, pruned and audited against just as a machine's is. The order
-// and the result are files in the job's folder, and the script's output is the container's.
-
 namespace gpumatrix::worker {
 
-/// A worker's side. Safe from any thread.
+/// Has tasks done by guests in containers. Safe from any thread.
 class Containers {
 public:
   /// `folder` is the worker's own. Throws InputError if an engine that was named does not work.
@@ -28,8 +22,5 @@ private:
   fs::path folder_;
   std::once_flag program_copied_;
 };
-
-/// The program calls this first. In a guest, it does not return.
-void become_guest_if_asked(std::span<char*> arguments);
 
 }  // namespace gpumatrix::worker

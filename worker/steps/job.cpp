@@ -69,8 +69,7 @@ void JobInHand::require_not_stopped() const {
 }
 
 void JobInHand::get_tools() {
-  Needs needs = needs_of(spec_);
-  needs.link = needs.link || assignment_.must_link;
+  const Needs needs = needs_of(assignment_);
   if (const Lack lack = find_lack(needs, workshop_.info); lack != Lack::nothing) {
     throw std::runtime_error("this worker was given a job that it cannot do: " + describe_lack(needs, lack));
   }

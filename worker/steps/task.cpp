@@ -3,6 +3,8 @@
 #include <set>
 
 #include "core/binary/gate.hpp"
+#include "core/files/paths.hpp"
+#include "core/protocol/needs.hpp"
 #include "core/text/format.hpp"
 #include "worker/gpu/device_nodes.hpp"
 #include "worker/steps/artifacts.hpp"
@@ -32,7 +34,7 @@ public:
           .folder = enclosure_.outside(), .seen_as = enclosure_.inside(), .shelf = enclosure_.shelf()};
       view_ = std::make_unique<ToolkitView>(*toolkit_, site.tools.host, spec_, place, site.compile_cache);
       if (view_->is_shared()) {
-        enclosure_.show(view_->folder(), "cuda");
+        enclosure_.mount_read_only(view_->folder(), ToolkitView::folder_name);
       }
     }
   }
@@ -179,7 +181,7 @@ private:
 
   [[nodiscard]] Strings library_names() const {
     Strings names;
-    if (std::ranges::count(spec_.build.prune, PruneScope::libraries, &PruneRule::scope) > 0) {
+    if (prunes_libraries(spec_)) {
       for (const fs::path& library : entries_matching(view_->libraries(), "*.*")) {
         names.push_back(library.filename());
       }

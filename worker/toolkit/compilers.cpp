@@ -3,6 +3,7 @@
 #include <future>
 #include <set>
 
+#include "core/files/paths.hpp"
 #include "core/process/process.hpp"
 #include "core/text/format.hpp"
 

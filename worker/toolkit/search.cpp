@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "core/files/paths.hpp"
 #include "core/log/log.hpp"
 #include "core/process/environment.hpp"
 #include "worker/toolkit/compilers.hpp"

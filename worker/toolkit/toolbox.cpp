@@ -34,8 +34,7 @@ Toolbox::Toolbox(std::vector<Toolkit> found, const std::optional<ProvisionOption
 
 std::optional<Tools> Toolbox::choose(const Assignment& assignment, const std::stop_token& stop) {
   const JobSpec& spec = assignment.spec;
-  Needs needs = needs_of(spec);
-  needs.link = needs.link || assignment.must_link;
+  Needs needs = needs_of(assignment);
   // A cell that names no toolkit still gets its entry's if that is here, for the shared libraries.
   const bool is_needed = needs.cuda.has_value();
   const CudaVersion release = needs.cuda.value_or(release_of(spec.cuda));

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/files/paths.hpp"
 #include "core/files/scratch.hpp"
 #include "core/process/process.hpp"
 #include "core/text/format.hpp"

@@ -2,8 +2,10 @@
 
 #include <mutex>
 
+#include "core/files/paths.hpp"
 #include "core/files/scratch.hpp"
 #include "core/process/environment.hpp"
+#include "core/protocol/needs.hpp"
 #include "core/text/format.hpp"
 #include "worker/toolkit/compilers.hpp"
 
@@ -15,18 +17,6 @@ constexpr const char* nvcc_file = "nvcc.sh";
 constexpr const char* uses_file = "nvcc-uses";
 constexpr std::size_t max_uses_bytes = 100'000'000;
 
-/// Moves a -ccbin from the arguments into $host.
-constexpr const char* take_own_ccbin = R"(host= next=
-for argument do
-  shift
-  case $next$argument in
-    -ccbin | --compiler-bindir) next=-ccbin= ;;
-    -ccbin=* | --compiler-bindir=*) host=$next$argument; host=${host#*=} next= ;;
-    *) set -- "$@" "$argument" ;;
-  esac
-done
-)";
-
 /// Links `target` into `folder`, unless that has something of its name already.
 void link_into(const fs::path& folder, const fs::path& target) {
   std::error_code error;
@@ -34,33 +24,6 @@ void link_into(const fs::path& folder, const fs::path& target) {
   if (error && error != std::errc::file_exists) {
     throw fs::filesystem_error("cannot make a link", folder / target.filename(), error);
   }
-}
-
-Strings compression_flags(std::optional<Compression> mode, const ToolkitFacts& facts) {
-  if (!mode) {
-    return {};
-  }
-  if (facts.has_compress_mode || mode == Compression::balance || mode == Compression::size) {
-    return {"--compress-mode=" + name_of(*mode)};
-  }
-  // What later toolkits call `speed` is the default of these.
-  return mode == Compression::none ? Strings{"-Xfatbin=-compress=false"} : Strings{};
-}
-
-/// Only for a call that lists the headers that it reads. For any other, ccache would go by the preprocessor's
-/// output for one arch, and miss a change to the host's code or another arch's. Nor does it read a file of
-/// options that is named in these ways.
-std::string through_ccache(const CompileCache& cache, const std::string& own_host, const std::string& call) {
-  return formatted(R"(case " $* ; $NVCC_PREPEND_FLAGS $NVCC_APPEND_FLAGS " in
-  *native* | *@* | *-optf=* | *--options-file=* | *\;*-optf* | *\;*--options-file*) ;;
-  *" -MD "*)
-    [ "$host" = {} ] && CCACHE_CONFIGPATH=/dev/null CCACHE_DIR={} CCACHE_MAXSIZE={}k CCACHE_DEPEND=1 \
-      CCACHE_TEMPDIR="$TMPDIR" CCACHE_COMPILERCHECK="string:{} $NVCC_PREPEND_FLAGS, $NVCC_APPEND_FLAGS, $INCLUDES" \
-      exec {} {} ;;
-esac
-)",
-                   own_host, shell_quoted(cache.folder.string()), cache.max_bytes / 1000 + 1, cache.salt,
-                   shell_quoted(cache.program.string()), call);
 }
 
 }  // namespace
@@ -71,12 +34,17 @@ ToolkitView::ToolkitView(const Toolkit& toolkit, const HostCompiler* host, const
       host_(host),
       target_(toolkit.folders_for(spec.platform)),
       place_(place),
-      folder_(place.folder / "cuda"),
-      seen_as_(place.seen_as / "cuda"),
-      replaces_libraries_(std::ranges::count(spec.build.prune, PruneScope::libraries, &PruneRule::scope) > 0),
+      folder_(place.folder / folder_name),
+      seen_as_(place.seen_as / folder_name),
+      replaces_libraries_(prunes_libraries(spec)),
       runs_programs_(spec.platform == this_platform) {
   place_.shelf.empty() || replaces_libraries_ ? lay_out() : take_from_shelf();
-  write_nvcc(spec, cache);
+  write_file(place_.folder / nvcc_file,
+             nvcc_script(toolkit, spec,
+                         {.host = host,
+                          .libraries = replaces_libraries_ ? seen_as_ / "lib64" : fs::path(),
+                          .uses = place_.seen_as / uses_file,
+                          .cache = cache}));
   if (!runs_programs_) {
     write_cmake_toolchain();
   }
@@ -99,7 +67,7 @@ void ToolkitView::take_from_shelf() {
   if (!fs::exists(shared)) {
     fs::create_directories(place_.shelf);
     const ScratchFolder unfinished(place_.shelf);
-    folder_ = unfinished.path() / "cuda";
+    folder_ = unfinished.path() / folder_name;
     lay_out();
     // Jobs may be another user's, whatever our umask is.
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(unfinished.path())) {
@@ -110,31 +78,6 @@ void ToolkitView::take_from_shelf() {
     fs::rename(folder_, shared);
   }
   folder_ = shared;
-}
-
-void ToolkitView::write_nvcc(const JobSpec& spec, const std::optional<CompileCache>& cache) const {
-  Strings command{toolkit_.nvcc};
-  std::ranges::copy(compression_flags(spec.build.compress, toolkit_.facts), std::back_inserter(command));
-  if (!runs_programs_ && !target_.name.empty()) {
-    command.push_back("-target-dir=" + target_.name);
-  }
-  std::string script;
-  if (replaces_libraries_) {
-    // nvcc appends its own library folders to this, and CMake learns them all from nvcc.
-    script += formatted("export LIBRARIES={}\n",
-                        shell_quoted(formatted("\"-L{}\"", (seen_as_ / "lib64").string())));
-  }
-  script += take_own_ccbin;
-  // A project's own choice, such as mpicxx, stands unless the entry itself depends on the compiler.
-  const std::string ours = host_ == nullptr ? "g++" : shell_quoted(host_->path);
-  script += formatted(R"({}host={}
-echo "$host" >>{}
-)",
-                      spec.compiler || !runs_programs_ ? "" : R"([ -n "$host" ] || )", ours,
-                      shell_quoted((place_.seen_as / uses_file).string()));
-  const std::string call = formatted(R"({} -ccbin "$host" "$@")", join(command, " ", shell_quoted));
-  write_file(place_.folder / nvcc_file,
-             formatted("{}{}exec {}\n", script, cache ? through_ccache(*cache, ours, call) : "", call));
 }
 
 void ToolkitView::link_programs() const {

@@ -1,26 +1,19 @@
 #pragma once
 
-#include "worker/toolkit/toolkit.hpp"
+#include "worker/toolkit/nvcc_script.hpp"
 
 namespace gpumatrix::worker {
-
-/// ccache, as one job is to use it.
-struct CompileCache {
-  fs::path program;
-  /// As the job sees it.
-  fs::path folder;
-  std::int64_t max_bytes = 0;
-  /// It must differ where the tools do, or the names of the files: a new header may hide another.
-  std::string salt;
-};
 
 /// A job's CUDA_HOME: links to a toolkit, in NVIDIA's layout whatever the toolkit's own is. Its nvcc is
 /// a script that adds the entry's host compiler and flags, so a build obeys them however it finds nvcc.
 /// Pruned libraries take the place of links, and the installed toolkit is never written to.
 class ToolkitView {
 public:
+  /// The job sees the view under this name in its folder.
+  static constexpr const char* folder_name = "cuda";
+
   struct Place {
-    /// The job's folder, and where the job sees that. It sees the view as `cuda` in it.
+    /// The job's folder, and where the job sees that.
     fs::path folder;
     fs::path seen_as;
     /// If set, a view with no pruned library is made once below here, for the job to be shown read-only.
@@ -47,7 +40,6 @@ private:
   void take_from_shelf();
   void link_programs() const;
   void link_folders() const;
-  void write_nvcc(const JobSpec& spec, const std::optional<CompileCache>& cache) const;
   void write_cmake_toolchain() const;
 
   const Toolkit& toolkit_;

@@ -2,8 +2,8 @@
 // it.
 
 #include "core/log/log.hpp"
-#include "server/farm.hpp"
-#include "server/retention.hpp"
+#include "server/farm/farm.hpp"
+#include "server/farm/retention.hpp"
 #include "server/store/backup.hpp"
 #include "tests/support/fixtures.hpp"
 

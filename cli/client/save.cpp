@@ -1,0 +1,52 @@
+#include "cli/client/save.hpp"
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+constexpr std::size_t max_file_name_bytes = 200;
+
+/// A var's value can put anything into an entry's id.
+std::string file_name(std::string text) {
+  std::ranges::replace_if(
+      text,
+      [](char c) {
+        return std::isalnum(static_cast<unsigned char>(c)) == 0 && !std::string_view(".-=+").contains(c);
+      },
+      '_');
+  return text.substr(0, max_file_name_bytes);
+}
+
+}  // namespace
+
+void save_log(net::ApiClient& client, const JobView& job, const fs::path& folder) {
+  File file = File::create(folder / (file_name(formatted("{}-{}", job.id, job.title())) + ".log"));
+  client.send({.target = formatted("jobs/{}/log", job.id),
+               .on_data = [&](std::string_view bytes) { file.write(bytes); }});
+}
+
+void save_artifacts(net::ApiClient& client, JobId job, const std::vector<Artifact>& artifacts,
+                    const fs::path& folder) {
+  for (const Artifact& artifact : artifacts) {
+    client.download(formatted("jobs/{}/artifacts/{}", job, net::encode_path(artifact.path)), artifact,
+                    folder);
+  }
+}
+
+void save_run(net::ApiClient& client, const RunView& run, const fs::path& folder) {
+  Strings taken;
+  for (const JobView& job : run.jobs) {
+    if (job.attempt) {
+      save_log(client, job, folder);
+    }
+    if (job.kind == JobKind::build) {
+      const std::string name = file_name(job.entry);
+      taken.push_back(contains(taken, name) ? formatted("{}-{}", name, job.id) : name);
+      save_artifacts(client, job.id, client.list<Artifact>(formatted("jobs/{}/artifacts", job.id)),
+                     folder / taken.back());
+    }
+  }
+}
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,140 @@
+#include "cli/client/submission.hpp"
+
+#include "cli/client/absence.hpp"
+#include "cli/client/origin.hpp"
+#include "cli/client/snapshot.hpp"
+#include "cli/support/terminal.hpp"
+#include "core/files/tar.hpp"
+#include "core/matrix/matrix.hpp"
+#include "core/process/git.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::cli {
+namespace {
+
+Source git_source(const RunFlags& flags) {
+  if (!flags.source.empty()) {
+    throw InputError("--source and --git cannot be used together");
+  }
+  // Workers fetch from another folder than this one.
+  std::error_code error;
+  const std::string url = fs::exists(flags.git, error) ? fs::canonical(flags.git).string() : flags.git;
+  return {.git = url, .ref = flags.ref.empty() ? "HEAD" : flags.ref};
+}
+
+bool server_has_source(net::ApiClient& client, const Digest& digest) {
+  try {
+    client.send({.target = "sources/" + digest.text()});
+    return true;
+  } catch (const net::ApiError& error) {
+    if (error.status() != 404) {
+      throw;
+    }
+    return false;
+  }
+}
+
+}  // namespace
+
+Submission::Submission(const RunFlags& flags, const std::optional<MatrixView>& stored)
+    : request_{.only = flags.only,
+               .no_gpu = flags.no_gpu,
+               .no_cache = flags.no_cache,
+               .force = flags.force,
+               .branch = flags.branch.empty() ? flags.ref : flags.branch,
+               .fail_fast = flags.fail_fast,
+               .supersede = flags.supersede} {
+  if (!flags.priority.empty()) {
+    request_.priority = parse_priority(flags.priority);
+  }
+  request_.tiers = split(join(flags.tiers, ","), ",");
+  if (!flags.git.empty()) {
+    request_.source = git_source(flags);
+  } else if (!flags.ref.empty()) {
+    throw InputError("--ref needs --git");
+  }
+  if (stored) {
+    matrix_ = {.path = stored->name, .text = stored->text};
+    request_.matrix_name = stored->name;
+    request_.matrix_revision = stored->revision;
+  } else {
+    read_matrix(flags);
+  }
+  fs::path source;
+  if (flags.git.empty()) {
+    source = flags.source.empty() ? fs::absolute(matrix_.path).parent_path() : fs::path(flags.source);
+    pack_tree(source, source_files(source), archive());
+    request_.source.sha256 = Digest::of_file(archive());
+  }
+  name_origin(request_, flags, source);
+}
+
+void Submission::read_matrix(const RunFlags& flags) {
+  const fs::path checkout = folder_.path() / "checkout";
+  if (!flags.git.empty() && flags.matrix.empty()) {
+    request_.source.commit = check_out(request_.source.git, request_.source.ref, checkout);
+  }
+  if (fs::exists(checkout / default_matrix_name)) {
+    matrix_ = {.path = default_matrix_name, .text = MatrixFile::read(checkout).text};
+  } else {
+    matrix_ = MatrixFile::read(flags.matrix);
+    matrix_file_ = matrix_.path;
+    if (fs::exists(checkout)) {
+      print_note(
+          formatted("the repository has no {}, so this uses the one in this folder\n", default_matrix_name));
+    }
+  }
+  request_.matrix = matrix_.text;
+}
+
+void Submission::save_as(net::ApiClient& client, const std::string& name) {
+  try {
+    const auto saved = client.receive<MatrixView>(
+        {.method = "PUT", .target = "matrices/" + net::encode_path(name), .body = matrix_.text});
+    request_.matrix.clear();
+    request_.matrix_name = saved.name;
+    request_.matrix_revision = saved.revision;
+  } catch (const net::ApiError& error) {
+    print_note(matrix_.render(error.problem().findings));
+    throw;
+  }
+}
+
+RunView Submission::send(net::ApiClient& client, const Interrupts& interrupts, Annotations& annotations,
+                         const std::string& key) {
+  net::Call call = net::json_call("POST", "runs", request_);
+  call.headers["idempotency-key"] = key.empty() ? random_hex(16) : key;
+  // With no server there at all, this fails at once.
+  server_has_source(client, Digest());
+  CreatedRun run;
+  ServerAbsence absence([](const std::string& line) { print_note(line + "\n"); });
+  const auto attempt = [&] {
+    if (request_.source.sha256 && !server_has_source(client, *request_.source.sha256)) {
+      client.send(
+          {.method = "PUT", .target = "sources/" + request_.source.sha256->text(), .upload = archive()});
+    }
+    // A run that is made while we are interrupted must still become known to us, to be cancelled.
+    client.set_stop_token(interrupts.second());
+    run = client.receive<CreatedRun>(call);
+  };
+  try {
+    client.persist(attempt, [&](const std::exception& error) {
+      client.set_stop_token(interrupts.first());
+      // A server that says what is wrong, such as a full disk, is not just restarting.
+      if (const auto* refusal = dynamic_cast<const net::ApiError*>(&error);
+          refusal != nullptr && refusal->status() == 503 && !refusal->problem().title.empty()) {
+        throw;
+      }
+      absence(error);
+    });
+  } catch (const net::ApiError& error) {
+    print_note(matrix_.render(error.problem().findings));
+    annotations.add(error.problem().findings);
+    throw;
+  }
+  print_note(matrix_.render(run.findings));
+  annotations.add(run.findings);
+  return std::move(static_cast<RunView&>(run));
+}
+
+}  // namespace gpumatrix::cli

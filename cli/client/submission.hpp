@@ -1,0 +1,39 @@
+#pragma once
+
+#include "cli/flags/run_flags.hpp"
+#include "cli/render/annotations.hpp"
+#include "cli/support/interrupts.hpp"
+#include "cli/support/matrix_file.hpp"
+#include "core/files/scratch.hpp"
+#include "net/api_client.hpp"
+
+namespace gpumatrix::cli {
+
+/// A matrix and a snapshot of its source, on their way to a server.
+class Submission {
+public:
+  /// With `stored`, the matrix is the server's, and none is read. Throws InputError.
+  explicit Submission(const RunFlags& flags, const std::optional<MatrixView>& stored = {});
+
+  /// Makes the run refer to a stored revision of its matrix.
+  void save_as(net::ApiClient& client, const std::string& name);
+  /// Prints the matrix's findings, also where the server refuses the run for them. Once the server has
+  /// answered at all, this outlasts its absences. An empty `key` is made up.
+  RunView send(net::ApiClient& client, const Interrupts& interrupts, Annotations& annotations,
+               const std::string& key = {});
+
+  /// Empty if the matrix is stored, or a repository's.
+  [[nodiscard]] const fs::path& matrix_file() const { return matrix_file_; }
+
+private:
+  void read_matrix(const RunFlags& flags);
+
+  [[nodiscard]] fs::path archive() const { return folder_.path() / "source.tar.zst"; }
+
+  ScratchFolder folder_;
+  MatrixFile matrix_;
+  fs::path matrix_file_;
+  RunRequest request_;
+};
+
+}  // namespace gpumatrix::cli

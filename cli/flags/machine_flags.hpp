@@ -1,0 +1,43 @@
+#pragma once
+
+#include "cli/support/command.hpp"
+#include "worker/toolkit/search.hpp"
+#include "worker/worker.hpp"
+
+namespace gpumatrix::cli {
+
+struct ToolkitFlags {
+  Strings folders;
+  bool no_search = false;
+
+  void declare(Command& command);
+  [[nodiscard]] worker::ToolkitSearch search() const;
+};
+
+/// How jobs are done on this machine: what `worker`, `run` and `doctor` all take.
+struct MachineFlags {
+  ToolkitFlags toolkits;
+  std::string provision;
+  std::string provision_folder;
+  Strings provision_packages;
+  std::string containers;
+  Strings container_arguments;
+  std::optional<std::int64_t> slots;
+  std::string cache_size = "10G";
+  bool no_ccache = false;
+  Strings passed_variables;
+  Strings secrets;
+  bool no_sandbox = false;
+  std::string job_user;
+  Strings exposed;
+  Strings writable;
+  Strings hidden;
+  std::string probe_interval = format_duration(worker::ProbeSettings().interval);
+  std::string probe_timeout = format_duration(worker::ProbeSettings().time_limit);
+
+  void declare(Command& command);
+  /// Reads the secrets. Throws InputError.
+  [[nodiscard]] worker::WorkerOptions worker_options() const;
+};
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,21 @@
+#include "cli/render/machine.hpp"
+
+#include "core/text/format.hpp"
+
+namespace gpumatrix::cli {
+
+std::string describe_gpu(const Gpu& gpu) {
+  return formatted("{} ({}), driver {}", gpu.model, gpu.capability.sm_name(), gpu.driver.text());
+}
+
+std::string describe_compilers(const ToolkitInfo& toolkit) {
+  return join(toolkit.compilers, ", ", [](const HostCompiler& host) {
+    const std::string name =
+        formatted("{}-{}", Compiler{.family = host.compiler.family}.text(), host.compiler.version.part(0));
+    return host.platform == this_platform
+               ? name
+               : formatted("{} for {}{}", name, name_of(host.platform), host.links ? "" : " (objects only)");
+  });
+}
+
+}  // namespace gpumatrix::cli

@@ -1,0 +1,21 @@
+#include "server/api/credentials.hpp"
+#include "server/api/routes.hpp"
+
+namespace gpumatrix::server::routes {
+
+net::Response get_session(const Call& call, Body /*body*/) {
+  return json_response(SessionView{
+      .role = name_of(call.token.role), .name = call.token.name, .signed_in = call.token.id != 0});
+}
+
+net::Response sign_in(const Call& call, Body body) {
+  const std::string given = secret_in_header(call.request);
+  return with_cookie(get_session(call, body), call.request,
+                     given.empty() ? secret_in_cookie(call.request) : given);
+}
+
+net::Response sign_out(const Call& call, Body /*body*/) {
+  return with_cookie(no_content(), call.request, "");
+}
+
+}  // namespace gpumatrix::server::routes

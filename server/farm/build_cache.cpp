@@ -1,0 +1,77 @@
+#include "server/farm/build_cache.hpp"
+
+#include "core/text/format.hpp"
+#include "server/farm/refusal.hpp"
+
+namespace gpumatrix::server {
+
+std::optional<std::string> BuildCache::project_of(const AttemptRecord& attempt) {
+  const JobRecord job = found(store_.runs.find_job(attempt.job), "such job");
+  return job.spec.build.cache ? std::optional(found(store_.runs.find(job.run), "such run").project)
+                              : std::nullopt;
+}
+
+std::optional<EarlierBuild> BuildCache::find(const std::string& project, const Digest& key) {
+  const auto attempt = store_.attempts.find(store_.builds.find(project, key).value_or(0));
+  if (!attempt) {
+    return std::nullopt;
+  }
+  EarlierBuild earlier{static_cast<const AttemptFacts&>(attempt->view),
+                       store_.attempts.artifacts(attempt->view.id)};
+  earlier.reused_from = earlier.reused_from.value_or(attempt->job);
+  const auto is_here = [&](const Artifact& artifact) {
+    return store_.blobs.size_of(artifact.sha256).has_value();
+  };
+  return std::ranges::all_of(earlier.artifacts, is_here) ? std::optional(earlier) : std::nullopt;
+}
+
+BuildOffer BuildCache::offer(const AttemptRecord& attempt, const Digest& key) {
+  const auto project = project_of(attempt);
+  if (!project) {
+    throw Refusal(Refusal::Kind::invalid,
+                  formatted("job {} is no build that may use the cache", attempt.job));
+  }
+  if (auto earlier = find(*project, key)) {
+    return {.reuse = std::move(earlier)};
+  }
+  release(attempt.view.id);
+  const auto [builder, is_first] =
+      builders_.try_emplace({*project, key.text()}, Builder{.attempt = attempt.view.id, .job = attempt.job});
+  if (!is_first) {
+    return {.wait_for = builder->second.job};
+  }
+  keys_[attempt.view.id] = builder->first;
+  return {};
+}
+
+bool BuildCache::offers_file(const AttemptRecord& attempt, const Digest& digest) {
+  const auto project = project_of(attempt);
+  return project && store_.builds.has_artifact(*project, digest);
+}
+
+void BuildCache::record(const AttemptRecord& attempt, const JobRecord& job, const AttemptResult& result,
+                        Time now) {
+  if (job.spec.kind != JobKind::build || result.state == JobState::errored) {
+    return;
+  }
+  const std::string project = found(store_.runs.find(job.run), "such run").project;
+  const bool has_passed = result.state == JobState::passed;
+  if (result.build_key && !job.spec.build.cache) {
+    // Whoever doubts a cached pass must not get it back with the next run.
+    store_.builds.forget(project, *result.build_key);
+  } else if (result.build_key && has_passed) {
+    // A reuse takes the original's place, so that a build in use outlasts its first run's deletion.
+    store_.builds.remember(project, *result.build_key, attempt.view.id);
+  }
+  if (has_passed && !result.reused_from) {
+    store_.builds.note_time(project, job.spec.entry, now - attempt.view.started_at);
+  }
+}
+
+void BuildCache::release(AttemptId attempt) {
+  if (const auto key = keys_.extract(attempt)) {
+    builders_.erase(key.mapped());
+  }
+}
+
+}  // namespace gpumatrix::server

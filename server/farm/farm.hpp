@@ -1,0 +1,99 @@
+#pragma once
+
+#include "server/farm/build_cache.hpp"
+#include "server/farm/counters.hpp"
+#include "server/farm/watchers.hpp"
+#include "server/scheduler/scheduler.hpp"
+#include "server/store/store.hpp"
+
+namespace gpumatrix::server {
+
+/// Joins the scheduler to the store: every event goes to the scheduler, what it decides is stored in one
+/// transaction, and only then is anyone told. Methods throw Refusal. For one thread at a time.
+class Farm {
+public:
+  /// Takes up the runs that the store has open. Jobs on this machine are kept from the data folder, and from
+  /// `private_files`.
+  Farm(Store& store, Policy policy, Clock clock, Strings private_files = {});
+
+  // For clients.
+  RunId start_run(const NewRun& run);
+  void cancel_run(RunId id);
+  /// Runs again each job that has ended without passing.
+  void retry_run(RunId id);
+  RunView view_run(RunId id);
+  JobView view_job(JobId id);
+  /// `worker` is a name or an id. Returns the name.
+  std::string set_drained(const std::string& worker, bool drained);
+
+  // For workers.
+  void join(const WorkerId& worker, const WorkerInfo& info);
+  void leave(const WorkerId& worker, const std::string& why);
+  void open_claim(const WorkerId& worker, const Claim& claim);
+  void close_claim(const WorkerId& worker);
+  /// What the worker must start and stop to agree with the server.
+  Orders orders_for(const WorkerId& worker, const Claim& claim);
+  /// Takes what is new in `bytes`, so a repeated call changes nothing.
+  void append_log(const AttemptRecord& attempt, std::int64_t offset, std::string_view bytes);
+  /// Returns the commit that the attempt's run uses: this one, unless another job was first.
+  std::string pin_commit(const AttemptRecord& attempt, const std::string& commit);
+  void finish(const AttemptRecord& attempt, const AttemptResult& result);
+  BuildCache& build_cache() { return build_cache_; }
+
+  void tick();
+  void renew_all_leases() { current_scheduler().renew_all(); }
+
+  [[nodiscard]] Time now() const { return clock_(); }
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+  /// Changes whenever the fleet does, and with that the reasons why jobs wait.
+  std::pair<std::uint64_t, std::uint64_t> fleet_version() { return {epoch_, scheduler().roster().version()}; }
+  const Scheduler& scheduler() { return current_scheduler(); }
+
+  [[nodiscard]] const Counters& counters() const { return counters_; }
+
+  /// For those who act on the farm's events. None may call back into what changes the farm.
+  struct Hooks {
+    /// It has started, started again or ended. This is within the transaction that stores that.
+    std::function<void(RunId)> run_changed = [](RunId /*run*/) {};
+    std::function<void(const WorkerId&)> attempt_started = [](const WorkerId& /*worker*/) {};
+    LaunchNote explain_launch = [](const Needs& /*needs*/) { return std::string(); };
+  };
+  Hooks& hooks() { return hooks_; }
+  /// What explain_launch says has changed.
+  void note_new_reasons() { ++epoch_; }
+
+  /// A job of the run has changed.
+  Watchers<RunId, JobId>& run_watchers() { return run_watchers_; }
+  /// The job's state or its log has changed.
+  Watchers<JobId>& job_watchers() { return job_watchers_; }
+  /// The worker has new orders.
+  Watchers<WorkerId>& worker_watchers() { return worker_watchers_; }
+
+private:
+  Scheduler& current_scheduler();
+  void decide(const std::function<Decisions(Scheduler&)>& event);
+  void record(const Decisions& decisions);
+  void announce(const Decisions& decisions);
+  void count(const Decision& decision);
+  Assignment assignment_of(const AttemptRecord& attempt);
+  JobRecord job_of(const AttemptRecord& attempt);
+
+  Store& store_;
+  BuildCache build_cache_{store_};
+  Policy policy_;
+  Clock clock_;
+  Strings private_paths_;
+  /// Empty after a failed write, when it is ahead of the store and must be built from it again.
+  std::optional<Scheduler> scheduler_;
+  std::uint64_t epoch_ = 0;
+  Counters counters_;
+  Hooks hooks_;
+  Watchers<RunId, JobId> run_watchers_;
+  Watchers<JobId> job_watchers_;
+  Watchers<WorkerId> worker_watchers_;
+};
+
+/// Throws Refusal if the attempt has ended: a stale attempt can change nothing.
+void require_live(const AttemptRecord& attempt);
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,159 @@
+// The farm's side of the worker protocol.
+
+#include "core/log/log.hpp"
+#include "server/farm/farm.hpp"
+#include "server/farm/labels.hpp"
+#include "server/farm/refusal.hpp"
+#include "server/farm/results.hpp"
+
+namespace gpumatrix::server {
+
+void require_live(const AttemptRecord& attempt) {
+  if (attempt.view.state != JobState::running) {
+    throw Refusal(Refusal::Kind::conflict,
+                  formatted("attempt {} has ended: {}", attempt.view.id, name_of(attempt.view.state)));
+  }
+}
+
+void Farm::join(const WorkerId& worker, const WorkerInfo& info) {
+  std::set<std::string> uuids;
+  for (const Gpu& gpu : info.gpus) {
+    if (gpu.uuid.empty() || !uuids.insert(gpu.uuid).second) {
+      throw InputError("each of a worker's GPUs needs a UUID of its own");
+    }
+  }
+  require_label("a worker's name", info.name);
+  current_scheduler().add_worker(worker, info);
+  log::info("worker {} has joined, with {} and {}", info.name, count_of(info.toolkits.size(), "toolkit"),
+            count_of(info.gpus.size(), "GPU"));
+}
+
+void Farm::leave(const WorkerId& worker, const std::string& why) {
+  decide([&](Scheduler& scheduler) {
+    return scheduler.remove_worker(worker, {.reason = reason::worker_lost, .detail = why});
+  });
+}
+
+void Farm::open_claim(const WorkerId& worker, const Claim& claim) {
+  const Worker* known = scheduler().roster().find(worker);
+  if (known == nullptr || !known->info) {
+    throw Refusal(Refusal::Kind::not_found, "the server does not know this worker", "join again");
+  }
+  // Attempts whose assignment was lost on the way are sent again, before any new one.
+  const bool has_unsent = std::ranges::any_of(
+      known->attempts, [&](const auto& held) { return !contains(claim.running, held.first); });
+  // After a backup is restored, a worker may still run attempts whose ids are yet to be given out. They are
+  // stopped first, or the result of one could be taken for another job's.
+  const bool is_ahead =
+      std::ranges::any_of(claim.running, [&](AttemptId id) { return id > scheduler().last_attempt(); });
+  decide([&](Scheduler& scheduler) {
+    scheduler.close_claim(worker);
+    scheduler.set_fetching(worker, claim.fetching);
+    Decisions decisions = scheduler.set_condition(worker, claim.draining, claim.quarantined);
+    append(decisions, scheduler.open_claim(worker, has_unsent || is_ahead ? 0 : claim.accept));
+    return decisions;
+  });
+}
+
+void Farm::close_claim(const WorkerId& worker) {
+  if (scheduler_) {
+    scheduler_->close_claim(worker);
+  }
+}
+
+Orders Farm::orders_for(const WorkerId& worker, const Claim& claim) {
+  Orders orders;
+  const Worker* known = scheduler().roster().find(worker);
+  const auto held = known == nullptr ? std::map<AttemptId, JobId>() : known->attempts;
+  for (const auto& [attempt, job] : held) {
+    if (!contains(claim.running, attempt) && (claim.draining || std::ssize(orders.start) < claim.accept)) {
+      orders.start.push_back(assignment_of(found(store_.attempts.find(attempt), "such attempt")));
+    }
+  }
+  for (const AttemptId attempt : claim.running) {
+    // One that ended by the worker's own result needs no stopping.
+    if (!held.contains(attempt) && !contains(claim.stopping, attempt)) {
+      if (const auto ended = store_.attempts.find(attempt);
+          !ended || !ended->reported || ended->worker != worker) {
+        orders.stop.push_back(attempt);
+      }
+    }
+  }
+  return orders;
+}
+
+JobRecord Farm::job_of(const AttemptRecord& attempt) {
+  return found(store_.runs.find_job(attempt.job), "such job");
+}
+
+Assignment Farm::assignment_of(const AttemptRecord& attempt) {
+  const JobRecord job = job_of(attempt);
+  const OpenJob* open = scheduler().find_job(job.id);
+  const auto build = job.build ? store_.runs.find_job(*job.build) : std::nullopt;
+  const RunSummary run = found(store_.runs.find(job.run), "such run");
+  return {.attempt = attempt.view.id,
+          .job = job.id,
+          .run = job.run,
+          .spec = job.spec,
+          .source = run.source,
+          .inputs =
+              build && build->attempt ? store_.attempts.artifacts(*build->attempt) : std::vector<Artifact>(),
+          .gpus = attempt.view.gpus,
+          .must_link = open != nullptr && open->needs.link,
+          .private_paths = private_paths_,
+          .project = run.project};
+}
+
+void Farm::append_log(const AttemptRecord& attempt, std::int64_t offset, std::string_view bytes) {
+  require_live(attempt);
+  const std::int64_t size = store_.attempts.log_size(attempt.view.id);
+  if (offset > size) {
+    throw Refusal(Refusal::Kind::invalid,
+                  formatted("the log has {} bytes, so offset {} would leave a gap", size, offset));
+  }
+  if (offset + std::ssize(bytes) > max_log_bytes) {
+    throw Refusal(Refusal::Kind::invalid,
+                  "the log would be longer than the limit of " + format_size(max_log_bytes),
+                  "send only its start and its end");
+  }
+  if (offset + std::ssize(bytes) > size) {
+    if (store_.history.reusable_bytes() < std::ssize(bytes)) {
+      store_.blobs.require_room(std::ssize(bytes));
+    }
+    store_.attempts.append_log(attempt.view.id, bytes.substr(static_cast<std::size_t>(size - offset)));
+    job_watchers_.notify(attempt.job);
+  }
+}
+
+std::string Farm::pin_commit(const AttemptRecord& attempt, const std::string& commit) {
+  require_live(attempt);
+  require_commit_name(commit);
+  const RunId run = job_of(attempt).run;
+  store_.runs.pin_commit(run, commit);
+  return found(store_.runs.find(run), "such run").source.commit;
+}
+
+void Farm::finish(const AttemptRecord& attempt, const AttemptResult& result) {
+  if (attempt.reported) {
+    return;
+  }
+  require_live(attempt);
+  const JobRecord job = job_of(attempt);
+  check_result(job.spec, result, store_.blobs);
+  decide([&](Scheduler& scheduler) {
+    store_.attempts.record_result(attempt.view.id, result);
+    build_cache_.record(attempt, job, result, now());
+    Decisions decisions;
+    // The next claim says so too, but by then the job could be back on the same card.
+    if (const Worker* worker = scheduler.roster().find(attempt.worker);
+        worker != nullptr && worker->info && !result.quarantined.empty()) {
+      std::vector<Quarantine> all = worker->info->quarantined;
+      std::ranges::for_each(result.quarantined, [&](const Quarantine& sick) { add_unique(all, sick); });
+      decisions = scheduler.set_condition(attempt.worker, worker->leaving, all);
+    }
+    append(decisions, scheduler.finish_attempt(attempt.worker, attempt.view.id, result));
+    return decisions;
+  });
+}
+
+}  // namespace gpumatrix::server

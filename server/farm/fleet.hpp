@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/protocol/client_messages.hpp"
+#include "server/scheduler/scheduler.hpp"
+
+namespace gpumatrix::server {
+
+/// By id.
+std::vector<WorkerView> view_workers(const Scheduler& scheduler);
+
+/// The named pools, then each generation that has a GPU or a waiting cell, then each capability in the fleet.
+PoolsView view_pools(const Scheduler& scheduler, std::span<const Pool> named_pools);
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,32 @@
+#include "server/farm/job_view.hpp"
+
+namespace gpumatrix::server {
+
+JobView view_of(const JobRecord& job, Store& store, const Scheduler& scheduler) {
+  const JobSpec& spec = job.spec;
+  const OpenJob* waiting = job.status.state == JobState::queued ? scheduler.find_job(job.id) : nullptr;
+  JobView view{waiting != nullptr ? scheduler.why_waiting(*waiting) : job.status};
+  view.id = job.id;
+  view.run = job.run;
+  view.kind = spec.kind;
+  view.entry = spec.entry;
+  view.line = spec.line;
+  view.cuda = spec.cuda;
+  view.platform = spec.platform;
+  view.pool = spec.kind == JobKind::cell ? std::optional(spec.cell.pool) : std::nullopt;
+  if (const auto& capabilities = spec.cell.gpus.group.capabilities; !capabilities.empty()) {
+    view.capability = std::ranges::min(capabilities);
+  }
+  view.test = spec.cell.test;
+  view.force_jit = spec.cell.force_jit;
+  view.build = job.build;
+  view.excused = is_excused(spec, job.status);
+  view.queued_at = job.queued_at;
+  view.finished_at = job.finished_at;
+  if (const auto attempt = job.attempt ? store.attempts.find(*job.attempt) : std::nullopt) {
+    view.attempt = attempt->view;
+  }
+  return view;
+}
+
+}  // namespace gpumatrix::server

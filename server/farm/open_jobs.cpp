@@ -1,0 +1,57 @@
+#include "server/farm/open_jobs.hpp"
+
+#include <ranges>
+#include "server/farm/refusal.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+OpenJob open_job(const RunSummary& run, const JobRecord& job, Store& store) {
+  OpenJob open{.id = job.id,
+               .run = run.id,
+               .project = run.project,
+               .priority = run.priority,
+               .fails_fast = run.fail_fast && !job.spec.allow_failure,
+               .needs = needs_of(job.spec),
+               .queue_timeout = job.spec.queue_timeout,
+               .queued_at = job.queued_at,
+               .setbacks = job.setbacks};
+  if (job.spec.kind == JobKind::build) {
+    open.expected_time = store.builds.last_time(run.project, job.spec.entry);
+  }
+  if (!job.attempt && job.setbacks == 0) {
+    return open;
+  }
+  int setbacks = job.setbacks;
+  const std::vector<AttemptRecord> attempts = store.attempts.of_job(job.id);
+  for (const AttemptRecord& attempt : std::views::reverse(attempts)) {
+    const AttemptView& view = attempt.view;
+    if (view.id == job.attempt) {
+      open.lease = {.attempt = view.id, .worker = attempt.worker, .machine = view.worker, .gpus = view.gpus};
+    } else if (view.state == JobState::errored && setbacks-- > 0) {
+      add_unique(open.lost_on, view.worker);
+    }
+  }
+  return open;
+}
+
+}  // namespace
+
+std::vector<OpenJob> open_jobs(RunId id, Store& store, const Scheduler& scheduler) {
+  const RunSummary run = found(store.runs.find(id), "such run");
+  std::vector<OpenJob> open;
+  std::set<JobId> unended;
+  for (const JobRecord& job : store.runs.jobs_of(id)) {
+    if (has_ended(job.status.state)) {
+      continue;
+    }
+    unended.insert(job.id);
+    if (scheduler.find_job(job.id) == nullptr) {
+      open.push_back(open_job(run, job, store));
+      open.back().waits_for = job.build && unended.contains(*job.build) ? job.build : std::nullopt;
+    }
+  }
+  return open;
+}
+
+}  // namespace gpumatrix::server

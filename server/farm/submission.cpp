@@ -1,0 +1,111 @@
+#include "server/farm/submission.hpp"
+
+#include "core/matrix/plan.hpp"
+#include "core/protocol/repository.hpp"
+#include "core/text/encoding.hpp"
+#include "core/text/format.hpp"
+#include "server/farm/labels.hpp"
+#include "server/farm/matrices.hpp"
+#include "server/farm/refusal.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+constexpr std::size_t max_url_bytes = 4096;
+constexpr std::size_t max_selectors = 1000;
+
+void check_source(const Source& source, const Blobs& blobs) {
+  if (source.sha256.has_value() == !source.git.empty() || source.git.empty() != source.ref.empty()) {
+    throw InputError("'source' needs either 'sha256', or 'git' and 'ref'");
+  }
+  if (source.sha256 && !blobs.size_of(*source.sha256)) {
+    throw Refusal(Refusal::Kind::invalid,
+                  "no source with the hash " + source.sha256->text() + " has been uploaded",
+                  "PUT the archive to /api/v1/sources/HASH first");
+  }
+  for (const std::string& text : {source.git, source.ref}) {
+    if (text.starts_with('-') || printable(text) != text || text.contains('\n') ||
+        text.size() > max_url_bytes) {
+      throw InputError(formatted("'{}' is not a git URL or ref", printable(text.substr(0, max_url_bytes))));
+    }
+  }
+  if (!source.commit.empty()) {
+    require_commit_name(source.commit);
+  }
+}
+
+std::string checked_repository(const RunRequest& request) {
+  const auto name = repository_name(request.repository);
+  if (!name && !request.repository.empty()) {
+    throw InputError("the repository is not one that a commit status could go to",
+                     "write it as github.com/OWNER/NAME, or as its URL");
+  }
+  if (name && request.source.sha256 && request.source.commit.empty()) {
+    throw InputError("an uploaded source with a repository needs its commit",
+                     "give --commit, or 'commit' in 'source'");
+  }
+  return name.value_or("");
+}
+
+Strings narrowing_flags(const RunRequest& request) {
+  Strings flags;
+  if (request.no_gpu) {
+    flags.emplace_back("--no-gpu");
+  }
+  for (const std::string& glob : request.only) {
+    flags.push_back("--only " + glob);
+  }
+  if (request.force) {
+    flags.emplace_back("--force");
+  }
+  return flags;
+}
+
+}  // namespace
+
+Submission plan_submission(const RunRequest& request, Store& store, std::span<const Pool> named_pools) {
+  if (!request.matrix.empty() && !request.matrix_name.empty()) {
+    throw InputError("give either 'matrix' or 'matrix_name', not both");
+  }
+  require_label("the branch", request.branch);
+  if (request.supersede && request.branch.empty()) {
+    throw InputError("a run can supersede others only if it has a branch", "name it with --branch");
+  }
+  if (request.only.size() + request.tiers.size() > max_selectors) {
+    throw InputError(formatted("a run can name at most {} tiers and globs", max_selectors));
+  }
+  NewRun run{
+      .summary = {.narrowed = narrowing_flags(request), .tiers = request.tiers, .source = request.source},
+      .matrix_text = decode_text(request.matrix)};
+  if (!request.matrix_name.empty()) {
+    const MatrixView stored = find_matrix(store, request.matrix_name, request.matrix_revision);
+    run.matrix_text = stored.text;
+    run.summary.matrix_name = stored.name;
+    run.summary.matrix_revision = stored.revision;
+  }
+  const Matrix matrix = load_matrix(run.matrix_text, named_pools);
+  if (!matrix.well_formed || (count_errors(matrix.findings) > 0 && !request.force)) {
+    refuse_matrix(matrix);
+  }
+  check_source(request.source, store.blobs);
+  run.summary.project = matrix.project;
+  run.summary.branch = request.branch;
+  run.summary.repository = checked_repository(request);
+  run.summary.priority =
+      request.priority ? parse_priority(std::to_string(*request.priority)) : matrix.priority;
+  run.summary.fail_fast = request.fail_fast || matrix.fail_fast;
+  run.supersede = request.supersede || matrix.supersede;
+  // Every matrix that names none has this one.
+  if (run.supersede && matrix.project == RunSettings().project) {
+    throw InputError("a run can supersede others only if its matrix names its project",
+                     "add 'project: NAME'");
+  }
+  run.jobs = plan_run(matrix, {.tiers = request.tiers,
+                               .only = request.only,
+                               .no_gpu = request.no_gpu,
+                               .force = request.force,
+                               .no_cache = request.no_cache});
+  return {.run = std::move(run), .findings = matrix.findings};
+}
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "server/store/store.hpp"
+
+namespace gpumatrix::server {
+
+struct Submission {
+  NewRun run;
+  /// The matrix's warnings, and the errors that were forced.
+  std::vector<Finding> findings;
+};
+
+/// Checks a request, its matrix and its source, and plans its jobs. Throws Refusal or InputError.
+Submission plan_submission(const RunRequest& request, Store& store, std::span<const Pool> named_pools);
+
+}  // namespace gpumatrix::server
