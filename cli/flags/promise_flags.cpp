@@ -13,9 +13,7 @@ void PromiseFlags::declare(Command& command) {
 Promise PromiseFlags::promise(Platform platform) const {
   std::vector<GpuGroup> groups;
   for (const std::string& list : gpus) {
-    for (const std::string& name : split_gpu_names(list)) {
-      std::ranges::move(parse_gpu_name(name), std::back_inserter(groups));
-    }
+    std::ranges::move(parse_promised_gpus(list), std::back_inserter(groups));
   }
   return {.gpus = capabilities_in(groups, platform),
           .future = future,

@@ -17,24 +17,24 @@ constexpr std::array gpus{
     GpuFacts{sm(35),  "kepler",    "",    "470", "K20,K40"},
     GpuFacts{sm(37),  "kepler",    "",    "470", "K80"},
     GpuFacts{sm(50),  "maxwell",   "",    "580", "GTX 750,M10"},
-    GpuFacts{sm(52),  "maxwell",   "",    "580", "M40,M60,GTX 9?0"},
+    GpuFacts{sm(52),  "maxwell",   "",    "580", "M40,M60,GTX 9[5-8]0"},
     GpuFacts{sm(53),  "",          "",    "",    "Nano,TX1", true},
     GpuFacts{sm(60),  "pascal",    "",    "580", "P100"},
-    GpuFacts{sm(61),  "pascal",    "",    "580", "P4,P40,GTX 10?0"},
+    GpuFacts{sm(61),  "pascal",    "",    "580", "P4,P40,GTX 10[3-8]0"},
     GpuFacts{sm(62),  "",          "",    "",    "TX2", true},
     GpuFacts{sm(70),  "volta",     "",    "580", "V100,V100S,Titan V"},
     GpuFacts{sm(72),  "",          "",    "",    "Xavier", true},
-    GpuFacts{sm(75),  "turing",    "410", "",    "T4,T4G,RTX 20?0,GTX 16?0,Quadro RTX ?000,Titan RTX"},
+    GpuFacts{sm(75),  "turing",    "410", "",    "T4,T4G,RTX 20[6-8]0,GTX 16?0,Quadro RTX ?000,Titan RTX"},
     GpuFacts{sm(80),  "ampere",    "450", "",    "A100,A30,A800"},
-    GpuFacts{sm(86),  "ampere",    "455", "",    "A10,A10G,A16,A2,A40,RTX A??00,RTX 30?0"},
+    GpuFacts{sm(86),  "ampere",    "455", "",    "A10,A10G,A16,A2,A40,RTX A??00,RTX 2050,RTX 30[5-9]0"},
     GpuFacts{sm(87),  "",          "",    "",    "Orin", true},
-    GpuFacts{sm(89),  "ada",       "520", "",    "L4,L40,L40S,RTX ??00 Ada,RTX 40?0"},
+    GpuFacts{sm(89),  "ada",       "520", "",    "L4,L40,L40S,RTX ??00 Ada,RTX ??00 SFF Ada,RTX 40[5-9]0"},
     GpuFacts{sm(90),  "hopper",    "520", "",    "H100,H200,GH200,H800,H20"},
     GpuFacts{sm(100), "blackwell", "570", "",    "B200,GB200"},
     GpuFacts{sm(101), "",          "",    "",    "", true},  // Thor, as CUDA 12 numbers it
     GpuFacts{sm(103), "blackwell", "580", "",    "B300,GB300"},
     GpuFacts{sm(110), "",          "",    "",    "Thor", true},
-    GpuFacts{sm(120), "blackwell", "570", "",    "RTX PRO ??00,RTX 50?0"},
+    GpuFacts{sm(120), "blackwell", "570", "",    "RTX PRO ??00,RTX 50[5-9]0"},
     GpuFacts{sm(121), "blackwell", "580", "",    "GB10", true},
 };
 // clang-format on
@@ -48,18 +48,25 @@ Strings words_of(std::string_view name) {
   return words;
 }
 
-/// Whether some run of neighbouring words, written together, matches `pattern`.
-bool has_run(const Strings& words, const std::string& pattern, bool from_start) {
-  for (std::size_t first = 0; first < (from_start ? 1 : words.size()); ++first) {
-    std::string run;
-    for (std::size_t last = first; last < words.size(); ++last) {
-      run += words[last];
-      if (glob_matches(pattern, run)) {
-        return true;
-      }
+/// How many of the first words, written together, match `pattern`; 0 if none do.
+std::size_t words_matching(std::span<const std::string> words, const std::string& pattern) {
+  std::string run;
+  for (std::size_t count = 1; count <= words.size(); ++count) {
+    run += words[count - 1];
+    if (glob_matches(pattern, run)) {
+      return count;
     }
   }
-  return false;
+  return 0;
+}
+
+/// Whether a word tells cards of one chip apart, as in "A100-SXM4-40GB" or "RTX 4070 Ti SUPER".
+bool is_variant(const std::string& word) {
+  const Strings variants = split(
+      "[0-9]* pcie sxm* nvl hbm* pg[0-9]* dgxs fhhl ls oem d m ti super laptop mobile gpu max q with design "
+      "generation sff workstation server edition nx nano agx",
+      " ");
+  return std::ranges::any_of(variants, [&](const std::string& glob) { return glob_matches(glob, word); });
 }
 
 }  // namespace
@@ -100,12 +107,16 @@ std::vector<Capability> capabilities_of(std::string_view generation) {
   return capabilities;
 }
 
-std::optional<Capability> product_capability(std::string_view product) {
-  const Strings words = words_of(product);
+std::optional<Product> find_product(std::string_view name) {
+  const Strings words = words_of(name);
   for (const GpuFacts& gpu : gpus) {
     for (const std::string& pattern : split(gpu.products, ",")) {
-      if (has_run(words, join(words_of(pattern), ""), true)) {
-        return gpu.capability;
+      // Not split at "-", which a glob's range has.
+      if (const std::size_t count = words_matching(words, join(split(lower(pattern), " "), "")); count > 0) {
+        const auto rest = std::span(words).subspan(count);
+        const auto stray = std::ranges::find_if_not(
+            rest, [&](const std::string& word) { return is_variant(word) || word == gpu.generation; });
+        return Product{.capability = gpu.capability, .stray_word = stray == rest.end() ? "" : *stray};
       }
     }
   }
@@ -115,14 +126,21 @@ std::optional<Capability> product_capability(std::string_view product) {
 Strings product_names() {
   Strings names;
   for (const GpuFacts& gpu : gpus) {
-    std::ranges::copy_if(split(gpu.products, ","), std::back_inserter(names),
-                         [](const std::string& name) { return !name.contains('?'); });
+    std::ranges::copy_if(split(gpu.products, ","), std::back_inserter(names), [](const std::string& name) {
+      return name.find_first_of("?[") == std::string::npos;
+    });
   }
   return names;
 }
 
 bool model_is_product(std::string_view model, std::string_view product) {
-  return has_run(words_of(model), join(words_of(product), ""), false);
+  const Strings words = words_of(model);
+  for (std::span rest(words); !rest.empty(); rest = rest.subspan(1)) {
+    if (words_matching(rest, join(words_of(product), "")) > 0) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace gpumatrix

@@ -71,11 +71,11 @@ std::vector<GpuGroup> parse_gpu_name(std::string_view text) {
                      "write " + arch->capability.sm_name());
   }
   const std::string product = join(split(name, " "), "-");
-  if (const auto capability = product_capability(name); capability && is_plain_name(product)) {
+  if (const auto found = find_product(name); found && is_plain_name(product)) {
     if (and_newer) {
-      return groups_from(*capability, true);
+      return groups_from(found->capability, true);
     }
-    return {{.name = product, .capabilities = {*capability}, .product = std::string(trim(text))}};
+    return {{.name = product, .capabilities = {found->capability}, .product = std::string(trim(text))}};
   }
   Strings known = generations();
   std::ranges::copy(product_names(), std::back_inserter(known));
@@ -99,10 +99,29 @@ Strings split_gpu_names(std::string_view list) {
   Strings names;
   for (const std::string& piece : split(list, ",;")) {
     const Strings words = split(piece, " ");
-    const bool is_list = words.size() > 1 && std::ranges::count_if(words, is_name) > 1;
+    const auto product = find_product(piece);
+    // "RTX PRO 6000 Blackwell" is one card, though two of its words could be read as names.
+    const bool is_one = product && product->stray_word.empty() && !is_name(words.front());
+    const bool is_list = !is_one && words.size() > 1 && std::ranges::count_if(words, is_name) > 1;
     std::ranges::copy(is_list ? words : Strings{piece}, std::back_inserter(names));
   }
   return names;
+}
+
+std::vector<GpuGroup> parse_promised_gpus(std::string_view list) {
+  std::vector<GpuGroup> groups;
+  for (const std::string& name : split_gpu_names(list)) {
+    std::ranges::move(parse_gpu_name(name), std::back_inserter(groups));
+    std::string_view plain = trim(name);
+    consume_suffix(plain, "+");
+    // A pool with such a word matches no card, which shows. A promise would only be the smaller for it.
+    if (const auto product = find_product(plain); product && !product->stray_word.empty()) {
+      throw InputError(
+          formatted("unknown GPU '{}' in '{}'", product->stray_word, trim(name)),
+          "if it is another GPU, check its spelling; if it is part of the card's name, leave it out");
+    }
+  }
+  return groups;
 }
 
 bool GpuSelector::matches(const Gpu& gpu) const {

@@ -39,6 +39,9 @@ std::vector<GpuGroup> parse_gpu_name(std::string_view text);
 /// Commas part names. Spaces do too, except within a product's name, such as "RTX 4090" or "H100 PCIe".
 std::vector<std::string> split_gpu_names(std::string_view list);
 
+/// The GPUs of such a list, where it is a promise. Throws InputError.
+std::vector<GpuGroup> parse_promised_gpus(std::string_view list);
+
 /// What a pool asks of a machine's GPUs.
 struct GpuSelector {
   GpuGroup group;

@@ -175,10 +175,21 @@ void warn_of_untested(const Reporter& report, const Promise& promise) {
       });
     }
   }
-  if (!untested.empty()) {
+  if (!untested.empty() && !entry.supports.gpus.empty()) {
     report.warning("untested_gpus", entry.line_of("supports"),
                    formatted("no pool tests {}, which 'supports' promises", describe_devices(untested)),
                    "add a pool, with 'optional: true' if such a GPU is not always there");
+  }
+}
+
+void warn_of_no_audit(const Reporter& report) {
+  const Entry& entry = report.entry;
+  for (const char* key : {"max_size", "allow_partial"}) {
+    if (entry.artifacts.empty() && entry.key_lines.contains(key)) {
+      report.warning("not_audited", entry.line_of(key),
+                     formatted("'{}' is for the audit, and the build declares no artifacts to audit", key),
+                     "list them under 'build: {artifacts: [...]}'");
+    }
   }
 }
 
@@ -209,6 +220,7 @@ void check_promise(const Entry& entry, Findings& findings) {
     }
   }
   warn_of_untested(report, promise);
+  warn_of_no_audit(report);
 }
 
 }  // namespace gpumatrix

@@ -7,9 +7,12 @@ namespace gpumatrix {
 Promise promise_of(const Entry& entry) {
   const Supports& supports = entry.supports;
   std::vector<GpuGroup> groups = supports.gpus;
-  for (const Test& test : groups.empty() ? std::span(entry.tests) : std::span<const Test>()) {
-    for (const Pool& pool : test.pools) {
-      groups.push_back(pool.gpus.group);
+  const auto add = [&](const Pool& pool) { groups.push_back(pool.gpus.group); };
+  if (groups.empty() && entry.tests.empty()) {
+    std::ranges::for_each(entry.pools, add);
+  } else if (groups.empty()) {
+    for (const Test& test : entry.tests) {
+      std::ranges::for_each(test.pools, add);
     }
   }
   return {.gpus = capabilities_in(groups, entry.axes.platform),

@@ -90,6 +90,8 @@ struct Entry {
   std::vector<PruneRule> prune;
   std::optional<std::int64_t> max_size_bytes;
   Strings allow_partial;
+  /// Its tests have these too, unless they name their own.
+  std::vector<Pool> pools;
   std::vector<Test> tests;
   Strings tiers;
   bool allow_failure = false;

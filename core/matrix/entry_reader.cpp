@@ -73,7 +73,7 @@ private:
         {"vars", nullptr},
         {"archs", [&](const Node& value) { read_archs(value, entry); }},
         {"supports", [&](const Node& value) { entry.supports = read_supports(value); }},
-        {"pools", [&](const Node& value) { read_pools(value, named_pools_, findings_); }},
+        {"pools", [&](const Node& value) { entry.pools = read_own_pools(value); }},
         {"image", [&](const Node& value) { entry.image = filled(value, axes_); }},
         {"env", [&](const Node& value) { entry.env = read_env(value, axes_); }},
         {"secrets", [&](const Node& value) { entry.secrets = read_secrets(value); }},
@@ -244,30 +244,35 @@ private:
     return combinations.front();
   }
 
+  /// Less those that are for another platform.
+  std::vector<Pool> read_own_pools(const Node& node) {
+    std::vector<Pool> pools = read_pools(node, named_pools_, findings_);
+    std::erase_if(pools, [&](const Pool& pool) {
+      return is_whole_entry() && pool.platform && pool.platform != axes_->platform;
+    });
+    return pools;
+  }
+
   Test read_test(const Node& item, const Node& entry_map) {
     require_map(item, "a test");
     const Axes own_axes = test_axes(item);
     const Axes* axes = is_whole_entry() ? &own_axes : nullptr;
     Test test{.vars = own_axes.vars, .line = item.line};
     std::vector<Key> keys = script_keys(test.script);
-    keys.insert(
-        keys.end(),
-        {
-            {"name", [&](const Node& value) { test.name = as_name(value); }},
-            {"junit", [&](const Node& value) { test.junit = read_path(value, axes); }},
-            {"force_jit", [&](const Node& value) { test.force_jit = as_bool(value); }},
-            {"cuda", [&](const Node& /*value*/) { test.cuda = own_axes.cuda; }},
-            {"vars", nullptr},
-            {"image", [&](const Node& value) { test.image = filled(value, axes); }},
-            {"env", [&](const Node& value) { test.env = read_env(value, axes); }},
-            {"pools", [&](const Node& value) { test.pools = read_pools(value, named_pools_, findings_); }},
-            {"tiers", [&](const Node& value) { test.tiers = as_tiers(value); }},
-        });
+    keys.insert(keys.end(), {
+                                {"name", [&](const Node& value) { test.name = as_name(value); }},
+                                {"junit", [&](const Node& value) { test.junit = read_path(value, axes); }},
+                                {"force_jit", [&](const Node& value) { test.force_jit = as_bool(value); }},
+                                {"cuda", [&](const Node& /*value*/) { test.cuda = own_axes.cuda; }},
+                                {"vars", nullptr},
+                                {"image", [&](const Node& value) { test.image = filled(value, axes); }},
+                                {"env", [&](const Node& value) { test.env = read_env(value, axes); }},
+                                {"pools", [&](const Node& value) { test.pools = read_own_pools(value); }},
+                                {"tiers", [&](const Node& value) { test.tiers = as_tiers(value); }},
+                            });
     const NodePtr inherited = only_keys(entry_map, {"image", "env", "pools"});
     const NodePtr merged = overlay(inherited, std::make_shared<Node>(item));
     read_fields(is_whole_entry() ? *merged : item, "a test", keys, findings_);
-    std::erase_if(test.pools,
-                  [&](const Pool& pool) { return pool.platform && pool.platform != own_axes.platform; });
     return test;
   }
 

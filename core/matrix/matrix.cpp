@@ -68,6 +68,13 @@ public:
             {"exclude", for_each_item(&LayerReader::read_exclude)},
         },
         named_pools_, findings_);
+    // Every matrix that names no project has the same one.
+    if (settings.supersede && settings.project == RunSettings().project) {
+      findings_.add(InvalidValue(root.field("supersede")->line,
+                                 "a run can supersede others only if its matrix names its project",
+                                 "add 'project: NAME'", "missing_key")
+                        .finding());
+    }
     layers_.defaults = overlay(nullptr, without_keys(root, {"version", "project", "priority", "fail_fast",
                                                             "supersede", "matrix", "rules", "exclude"}));
     if (root.field("matrix") == nullptr && root.find("cuda") != nullptr) {

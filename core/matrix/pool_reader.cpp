@@ -111,11 +111,8 @@ std::vector<Pool> read_pools(const Node& node, std::span<const Pool> named, Find
 std::vector<GpuGroup> read_gpu_names(const Node& node) {
   std::vector<GpuGroup> groups;
   for (const Node* item : items_of(node)) {
-    for (const std::string& name : split_gpu_names(as_text(*item))) {
-      for (const GpuGroup& group :
-           parse_at(*item, [&](const std::string& /*whole*/) { return parse_gpu_name(name); })) {
-        add_unique(groups, group);
-      }
+    for (const GpuGroup& group : parse_at(*item, parse_promised_gpus)) {
+      add_unique(groups, group);
     }
   }
   if (groups.empty()) {

@@ -77,6 +77,31 @@ TEST(GpuSelector, AProductIsNotItsNamesakes) {
   EXPECT_FALSE(model_is_product("NVIDIA GH200 480GB", "H200"));
 }
 
+TEST(GpuSelector, AProductIsItsOwnChip) {
+  for (const auto& [name, chip] :
+       std::map<std::string, std::string>{{"RTX 2000 Ada Generation", "sm_89"},
+                                          {"RTX 3000 Ada", "sm_89"},
+                                          {"RTX 5000 Ada", "sm_89"},
+                                          {"RTX 4000 SFF Ada", "sm_89"},
+                                          {"RTX 2050", "sm_86"},
+                                          {"RTX 2080 Ti", "sm_75"},
+                                          {"Quadro RTX 5000", "sm_75"},
+                                          {"RTX A2000", "sm_86"},
+                                          {"NVIDIA GeForce RTX 5090", "sm_120"},
+                                          {"NVIDIA A100-SXM4-40GB", "sm_80"},
+                                          {"H100 80GB HBM3", "sm_90"},
+                                          {"RTX PRO 6000 Blackwell Server Edition", "sm_120"}}) {
+    EXPECT_EQ(parse_promised_gpus(name).back().capabilities.back().sm_name(), chip) << name;
+  }
+  // There are three of this name, a Turing, an Ada and a Blackwell.
+  EXPECT_THAT(input_error_of([] { parse_gpu_name("RTX 5000"); }), HasSubstr("unknown GPU"));
+}
+
+TEST(GpuSelector, ATypoAfterAProductDoesNotShrinkAPromise) {
+  EXPECT_THAT(parse_promised_gpus("V100 Hopper"), SizeIs(2));
+  EXPECT_THAT(input_error_of([] { parse_promised_gpus("V100 Hoper"); }), HasSubstr("unknown GPU 'hoper'"));
+}
+
 TEST(GpuSelector, MemoryIsNominalAndDriversAreRanges) {
   Gpu t4 = gpu("a", "7.5", "Tesla T4");
   t4.memory_bytes = 15'655'829'504;

@@ -37,6 +37,16 @@ TEST(CheckPromise, ByDefaultItIsThePoolsOnTheToolkitsOwnDriver) {
   EXPECT_EQ(said(entry + "archs: native"), "");
 }
 
+TEST(CheckPromise, AnEntryThatOnlyBuildsIsHeldToItsPoolsToo) {
+  const std::string entry = "cuda: 12.9\npools: [hopper, {gpu: volta, platform: sbsa}]\n";
+  EXPECT_THAT(said(entry + "archs: sm_75"), HasSubstr("error: CUDA 12.9 on x86_64 will not run on Hopper"));
+  EXPECT_THAT(load(entry + "archs: sm_90").findings, IsEmpty());
+}
+
+TEST(CheckPromise, ALimitThatNoAuditWillEnforceIsPointedOut) {
+  EXPECT_THAT(said("cuda: 12.9\nmax_size: 1M"), HasSubstr("2 warning: 'max_size' is for the audit"));
+}
+
 TEST(CheckPromise, AnOldDriverTakesCubins) {
   const std::string entry = "cuda: 12.9\narchs: 8.0+PTX\n";
   EXPECT_THAT(said(entry + "supports: {gpus: [hopper], driver: 525}"),

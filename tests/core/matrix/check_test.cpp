@@ -142,5 +142,10 @@ TEST(Check, WarnsOfARuleOrExcludeThatMatchesNothing) {
             "this rule matches no entry; this exclude matches no entry");
 }
 
+TEST(Check, SupersedingNeedsAProject) {
+  EXPECT_THAT(load("cuda: 12.9\nsupersede: true").findings.at(0).message, HasSubstr("names its project"));
+  EXPECT_THAT(load("cuda: 12.9\nsupersede: true\nproject: blur").findings, IsEmpty());
+}
+
 }  // namespace
 }  // namespace gpumatrix::test
