@@ -107,6 +107,9 @@ ExitCode audit(const Options& options) {
       report.problems.push_back(formatted("{} does not serve {}", file.path, join(missed, ", ")));
     }
   }
+  if (!has_promise && (!options.promise.driver.empty() || options.force_jit)) {
+    print_note("no --gpu or --future is given, so the exit code does not depend on these outcomes\n");
+  }
   const auto render_problem = [](const std::string& problem) {
     return styled(Stream::out, Tone::bad, problem) + "\n";
   };

@@ -38,14 +38,21 @@ bool has_name_like(const std::string& name, std::initializer_list<const char*> g
   return std::ranges::any_of(globs, [&](const char* glob) { return glob_matches(glob, name); });
 }
 
-/// A file whose name says that it is a binary, and whose start does not, has been damaged.
-void require_plausible(const std::string& name, std::string_view start) {
-  const bool is_linker_script = start.contains("INPUT") || start.contains("GROUP");
-  if (!is_linker_script &&
-      has_name_like(name, {"*.o", "*.a", "*.so", "*.so.[0-9]*", "*.elf", "*.cubin", "*.fatbin", "*.ptx",
-                           "*.whl", "*.zip", "*.conda", "*.tar", "*.tgz", "*.tar.*z*"})) {
-    throw CorruptFile("it is cut short or corrupt: it does not start as such a file does");
+/// A file whose name says that it is a binary, and whose start does not, has been damaged. A folder or a
+/// package may also hold text under such a name, as a stand-in for a link, and objects of other tools.
+bool is_damaged(const std::string& path, std::string_view start, bool was_named) {
+  const std::string name = fs::path(path).filename();
+  if (was_named) {
+    const bool is_linker_script = start.contains("INPUT") || start.contains("GROUP");
+    return !is_linker_script &&
+           has_name_like(name, {"*.o", "*.a", "*.so", "*.so.[0-9]*", "*.elf", "*.cubin", "*.fatbin", "*.ptx",
+                                "*.whl", "*.zip", "*.conda", "*.tar", "*.tgz", "*.tar.*z*"});
   }
+  const bool is_text = !start.empty() && !start.contains('\0');
+  // macOS keeps a file's attributes beside it, in "._NAME".
+  return !is_text && !name.starts_with("._") &&
+         has_name_like(name, {"*.a", "*.so", "*.so.[0-9]", "*.so.[0-9]*[0-9]", "*.cubin", "*.fatbin", "*.whl",
+                              "*.conda"});
 }
 
 class Package {
@@ -116,8 +123,8 @@ public:
         visit_(name, binary);
       } else if (is_package(start)) {
         visit_package(Package(file, name, start), name, depth + 1);
-      } else if (was_named) {
-        require_plausible(name, start);
+      } else if (is_damaged(name, start, was_named)) {
+        throw CorruptFile("it is cut short or corrupt: it does not start as such a file does");
       }
     } catch (const PlacedError&) {
       throw;
@@ -153,9 +160,10 @@ private:
       budget_.spend(1, 0);
       std::string chunk = package.read();
       const std::string_view start = std::string_view(chunk).substr(0, Binary::bytes_to_recognise);
-      std::optional<File> copy = Binary::recognises(start) || is_package(start)
-                                     ? std::optional(File::create(scratch.path() / "member"))
-                                     : std::nullopt;
+      std::optional<File> copy =
+          Binary::recognises(start) || is_package(start) || is_damaged(*member, start, false)
+              ? std::optional(File::create(scratch.path() / "member"))
+              : std::nullopt;
       for (; !chunk.empty(); chunk = package.read()) {
         budget_.spend(0, std::ssize(chunk));
         if (copy) {

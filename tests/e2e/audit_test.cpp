@@ -103,6 +103,20 @@ TEST_F(AuditTest, ADamagedFileGetsAMessageAndNoVerdict) {
   }
 }
 
+TEST_F(AuditTest, ADamagedLibraryDoesNotHideBesideASoundOne) {
+  folder.write("dist/good.o", corpus_file("118-sm90.o"));
+  folder.write("dist/libalias.so", "libgood.so.1");
+  folder.write("dist/._libgood.so", std::string(100, '\0'));
+  EXPECT_EQ(audit({"dist"}).code, 0);
+  folder.write("dist/libbad.so.1", std::string(5000, '\0'));
+  ASSERT_EQ(run_command({"tar", "czf", "dist.tgz", "dist"}, folder.path()).code, 0);
+  for (const char* path : {"dist", "dist.tgz"}) {
+    const Outcome outcome = audit({path});
+    EXPECT_EQ(outcome.code, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("dist/libbad.so.1: it is cut short or corrupt"));
+  }
+}
+
 TEST_F(AuditTest, PruneKeepsWhatThePromiseNeeds) {
   const Outcome outcome = prune({"--gpu", "volta", "--future"});
   ASSERT_EQ(outcome.code, 0) << outcome;
