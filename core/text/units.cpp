@@ -31,7 +31,8 @@ constexpr std::array size_units{
     Unit{"mi mib", 0x1p20}, Unit{"gi gib", 0x1p30}, Unit{"ti tib", 0x1p40},
 };
 
-constexpr double max_duration_ms = 366 * 86400e3;
+/// Well within what a clock of nanoseconds can add.
+constexpr double max_duration_ms = 100 * 366 * 86400e3;
 constexpr double max_size_bytes = 1e18;
 
 /// Takes a number and its unit from the front of `text`.

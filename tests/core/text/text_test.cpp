@@ -11,10 +11,11 @@ using namespace std::chrono_literals;
 using namespace std::string_literals;
 
 TEST(Units, DurationsNeedAUnit) {
+  EXPECT_EQ(parse_duration("730d"), std::chrono::days(730));
   EXPECT_EQ(parse_duration("1h30m"), 90min);
   EXPECT_EQ(parse_duration("1.5 Hours"), 90min);
   EXPECT_EQ(parse_duration("250ms"), 250ms);
-  for (const char* text : {"30", "", "0s", "-5m", "5 parsecs", "1..5h", "9999d"}) {
+  for (const char* text : {"30", "", "0s", "-5m", "5 parsecs", "1..5h", "99999d"}) {
     EXPECT_EQ(parse_duration(text), std::nullopt) << text;
   }
   EXPECT_EQ(format_duration(1500ms), "1.5s");
