@@ -174,19 +174,30 @@ private:
     // Each route has its own limit, which read_body applies.
     parser.body_limit(std::numeric_limits<std::uint64_t>::max());
     Response response;
+    Intake intake;
+    bool is_gone = false;
     try {
       const Request request = co_await read_head(parser);
       if (lacks_tls_) {
         throw HttpError(400, "this server speaks TLS; write its address with https://");
       }
-      const Intake intake = site_.service.receive(request);
+      intake = site_.service.receive(request);
       if (intake.authenticated) {
         seat_.become_busy();
       }
       const std::string body = co_await read_body(parser, intake);
       response = intake.respond(body);
+    } catch (const Disconnected&) {
+      is_gone = true;
     } catch (const std::exception& error) {
       response = site_.service.explain(error);
+    }
+    if (intake.sink) {
+      co_await off_loop([&] { intake.sink.reset(); });
+    }
+    intake = {};
+    if (is_gone) {
+      throw Disconnected{};
     }
     const bool head_only = parser.get().method() == http::verb::head;
     const bool chunked = response.stream && !response.length && parser.get().version() >= 11;

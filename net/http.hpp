@@ -81,7 +81,8 @@ struct Response {
   std::optional<std::int64_t> length;
 };
 
-/// Takes a request body that is too large for memory. Its calls may block: they run off the event loop.
+/// Takes a request body that is too large for memory. Its calls and its destructor may block: they run off
+/// the event loop.
 class BodySink {
 public:
   BodySink() = default;

@@ -87,6 +87,14 @@ void File::sync() {
   }
 }
 
+void File::write_behind() {
+  // It takes a write's error away from a later fsync, and so must report it.
+  if (::sync_file_range(descriptor(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) != 0 &&
+      (errno == EIO || errno == ENOSPC || errno == EDQUOT)) {
+    throw_errno("write " + path_.string());
+  }
+}
+
 bool File::try_lock() {
   if (::flock(descriptor(), LOCK_EX | LOCK_NB) == 0) {
     return true;

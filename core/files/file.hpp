@@ -43,6 +43,9 @@ public:
   [[nodiscard]] std::string read_at(std::int64_t offset, std::size_t limit = chunk_bytes) const;
   void write(std::string_view bytes);
   void sync();
+  /// Waits for what the last call sent to the disk, and sends what has been written since. It makes nothing
+  /// durable.
+  void write_behind();
   /// Takes an exclusive lock until the file is closed. False if another process has it.
   bool try_lock();
 

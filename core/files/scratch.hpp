@@ -36,6 +36,7 @@ public:
   ~IncomingFile() { remove_tree(path_); }
 
   void write(std::string_view bytes);
+  void write_behind() { file_.write_behind(); }
   void sync() { file_.sync(); }
   /// Throws InputError if what arrived has another hash.
   void commit(const Digest& expected, const fs::path& destination);

@@ -7,6 +7,9 @@
 namespace gpumatrix::server {
 namespace {
 
+/// The database's syncs wait for all that the disk has been given, so an upload is given to it in steps.
+constexpr std::size_t write_behind_bytes = 4'000'000;
+
 class Upload : public net::BodySink {
 public:
   Upload(Blobs& blobs, Digest digest)
@@ -15,6 +18,11 @@ public:
   void write(std::string_view bytes) override {
     blobs_.require_room(std::ssize(bytes));
     file_.write(bytes);
+    unsent_bytes_ += bytes.size();
+    if (unsent_bytes_ >= write_behind_bytes) {
+      unsent_bytes_ = 0;
+      file_.write_behind();
+    }
   }
   void finish() override { blobs_.add(file_, digest_); }
 
@@ -22,8 +30,10 @@ private:
   Blobs& blobs_;
   Digest digest_;
   IncomingFile file_;
+  std::size_t unsent_bytes_ = 0;
 };
 
+/// Takes no body: it is a sink because reading the whole file must happen off the event loop.
 class Check : public net::BodySink {
 public:
   Check(Blobs& blobs, Digest digest) : blobs_(blobs), digest_(std::move(digest)) {}
@@ -74,7 +84,7 @@ private:
 }  // namespace
 
 std::unique_ptr<net::BodySink> blob_upload(Blobs& blobs, const Digest& digest, const net::Request& request) {
-  // One past the route's limit is refused for that.
+  // A size past the route's limit gets 413 later, which says more than a lack of room would.
   const std::int64_t size = parse_natural(net::value_of(request.headers, "content-length")).value_or(0);
   blobs.require_room(size > max_blob_bytes ? 0 : size);
   return std::make_unique<Upload>(blobs, digest);

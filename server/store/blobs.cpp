@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <thread>
 
 #include "core/log/log.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 /// move its journal into the database, and can delete nothing until it has.
 constexpr std::uintmax_t min_reserve_bytes = 6'000'000;
 constexpr std::uintmax_t max_reserve_bytes = 256'000'000;
+constexpr std::int64_t slow_to_free_bytes = 64'000'000;
 
 }  // namespace
 
@@ -85,7 +87,13 @@ void Blobs::remove_if_older(const Digest& digest, Time time) {
   const auto added = fs::last_write_time(path_of(digest), absent);
   if (!absent && std::chrono::floor<Duration>(std::chrono::file_clock::to_sys(added)) <= time) {
     bytes_beside(digest) -= size_of(digest).value_or(0);
+    // The space is freed when the file is closed, which for a large one takes seconds.
+    std::optional<File> file =
+        size_of(digest) > slow_to_free_bytes ? std::optional(File::open(path_of(digest))) : std::nullopt;
     fs::remove(path_of(digest));
+    if (file) {
+      std::thread([closed_there = std::move(file)] {}).detach();
+    }
   }
 }
 
