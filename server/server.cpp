@@ -41,8 +41,9 @@ std::string url_for_workers(const Config& config, const net::Address& listening)
 Server::Server(const ServerOptions& options)
     : config_(options.config),
       store_(options.data),
-      farm_(store_, options.policy, steady_clock(), private_files(options)),
       notifier_(store_, config_.notify, config_.url),
+      farm_(store_, options.policy, steady_clock(), private_files(options),
+            [this](RunId run, Time now) { notifier_.note(run, now); }),
       launching_(farm_, store_, config_.launched),
       upkeep_(farm_, store_, notifier_, launching_, options.retention),
       api_({.farm = farm_,
@@ -54,9 +55,6 @@ Server::Server(const ServerOptions& options)
            [this] { upkeep_.tick(); }),
       http_(options.listener, api_) {
   launching_.set_server_url(url_for_workers(config_, http_.address()));
-  farm_.hooks().run_changed = [this](RunId run) {
-    notifier_.note(run, [&] { return farm_.view_run(run).totals(); }, farm_.now());
-  };
 }
 
 }  // namespace gpumatrix::server

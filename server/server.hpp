@@ -33,8 +33,8 @@ public:
 private:
   Config config_;
   Store store_;
-  Farm farm_;
   Notifier notifier_;
+  Farm farm_;
   Launching launching_;
   Upkeep upkeep_;
   Api api_;

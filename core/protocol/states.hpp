@@ -72,7 +72,7 @@ bool leaves_artifacts(const Status& build);
 /// Whether the matrix lets a run pass in spite of this status.
 bool is_excused(const JobSpec& spec, const Status& status);
 
-/// Folds the jobs of a run into its verdict. Nothing is a pass until a job has made it one.
+/// Folds the jobs of a run into its verdict. With no job at all, it is no pass.
 class VerdictTally {
 public:
   void add(JobState state, bool excused);

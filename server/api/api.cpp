@@ -14,6 +14,8 @@
 namespace gpumatrix::server {
 namespace {
 
+/// For a route that reads no body, and may take no token.
+constexpr std::int64_t unread_body = 16'000;
 constexpr std::int64_t small_body = std::int64_t{1000} * 1000;
 constexpr std::int64_t large_body = 16 * small_body;
 constexpr std::int64_t result_body = 64 * small_body;
@@ -181,7 +183,7 @@ net::Intake Api::receive(const net::Request& request) {
   const bool is_open = route->respond == routes::get_badge && services_.anyone.sees_badges;
   const Call call{services_, request, is_open ? Token() : authorize(request, route->role, services_),
                   std::move(arguments)};
-  return {.max_body_bytes = route->max_body_bytes,
+  return {.max_body_bytes = route->method == "GET" ? unread_body : route->max_body_bytes,
           .sink = route->open_sink != nullptr ? route->open_sink(call) : nullptr,
           .respond = std::bind_front(respond, route, call),
           .authenticated = call.token.id != 0};

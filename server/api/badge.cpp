@@ -38,15 +38,10 @@ std::string draw_badge(std::optional<Verdict> verdict) {
 
 net::Response get_badge(const Call& call, Body /*body*/) {
   const std::string branch = call.text("branch");
-  std::optional<RunSummary> latest;
-  for (const std::string& name : branch.empty() ? Strings{"main", "master"} : Strings{branch}) {
-    if (auto run = call.store.runs.latest_judged(call.arguments.front(), name);
-        run && (!latest || run->id > latest->id)) {
-      latest = std::move(run);
-    }
-  }
+  const auto verdict = call.store.runs.latest_verdict(
+      call.arguments.front(), branch.empty() ? Strings{"main", "master"} : Strings{branch});
   return {.headers = {{"content-type", "image/svg+xml"}, {"cross-origin-resource-policy", "cross-origin"}},
-          .body = draw_badge(latest ? latest->verdict : std::nullopt)};
+          .body = draw_badge(verdict)};
 }
 
 }  // namespace gpumatrix::server::routes

@@ -13,8 +13,13 @@ using namespace std::chrono_literals;
 constexpr Duration heartbeat_interval = 15s;
 /// A fleet that is starting up changes all the time, and each change can alter why any job waits.
 constexpr Duration snapshot_interval = 1s;
+/// A snapshot takes the server's one thread about a twentieth of this for each job, so a large run's are
+/// rarer.
+constexpr Duration snapshot_interval_per_job = 2ms;
 /// In a busy run, changes are gathered for this long. Its end is told at once.
 constexpr Duration update_interval = 50ms;
+/// A log has no heartbeat, since it is the job's own bytes. It is woken by them, and else looks this often.
+constexpr Duration log_recheck_interval = 15s;
 constexpr Duration longest_claim = 20s;
 
 class RunEvents : public net::BodySource {
@@ -29,10 +34,11 @@ public:
 
   Piece next() override {
     const Time now = farm_.now();
-    if (fleet_version_ != farm_.fleet_version() && now >= last_snapshot_ + snapshot_interval) {
+    if (fleet_version_ != farm_.fleet_version() && now >= next_snapshot_) {
       fleet_version_ = farm_.fleet_version();
-      last_snapshot_ = now;
-      return event("snapshot", farm_.view_run(run_));
+      const RunView run = farm_.view_run(run_);
+      next_snapshot_ = now + std::max(snapshot_interval, snapshot_interval_per_job * std::ssize(run.jobs));
+      return event("snapshot", run);
     }
     is_gathering_ =
         !changed_.empty() && now < last_sent_ + update_interval && farm_.scheduler().has_run(run_);
@@ -67,7 +73,7 @@ private:
   std::set<JobId> changed_;
   bool is_gathering_ = false;
   std::optional<std::pair<std::uint64_t, std::uint64_t>> fleet_version_;
-  Time last_snapshot_;
+  Time next_snapshot_;
   Time last_sent_;
   Watch watch_;
 };
@@ -83,7 +89,7 @@ public:
     if (!request_.attempt) {
       const JobRecord job = found(store_.runs.find_job(request_.job), "such job");
       if (request_.follow && job.status.state == JobState::queued) {
-        return {.patience = heartbeat_interval};
+        return {.patience = log_recheck_interval};
       }
       const auto attempts = store_.attempts.of_job(job.id);
       if (attempts.empty()) {
@@ -100,7 +106,7 @@ public:
     const bool last =
         bytes.empty() &&
         (!request_.follow || has_ended(found(store_.attempts.find(attempt), "such attempt").view.state));
-    return {.bytes = std::move(bytes), .last = last, .patience = heartbeat_interval};
+    return {.bytes = std::move(bytes), .last = last, .patience = log_recheck_interval};
   }
 
 private:

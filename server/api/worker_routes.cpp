@@ -46,12 +46,7 @@ net::Response claim(const Call& call, Body body) {
 
 net::Response get_input(const Call& call, Body /*body*/) {
   const Digest digest = call.digest();
-  const AttemptRecord attempt = own_attempt(call);
-  require_live(attempt);
-  if (!call.store.attempts.has_input(call.id(), digest) &&
-      !call.farm.build_cache().offers_file(attempt, digest)) {
-    throw Refusal(Refusal::Kind::forbidden, formatted("that is not an input of attempt {}", call.id()));
-  }
+  call.farm.require_input(own_attempt(call), digest);
   return blob_download(call.store.blobs, digest);
 }
 

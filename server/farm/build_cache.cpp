@@ -5,10 +5,13 @@
 
 namespace gpumatrix::server {
 
-std::optional<std::string> BuildCache::project_of(const AttemptRecord& attempt) {
+std::string BuildCache::project_of(const JobRecord& job) {
+  return found(store_.runs.find(job.run), "such run").project;
+}
+
+std::optional<std::string> BuildCache::cache_of(const AttemptRecord& attempt) {
   const JobRecord job = found(store_.runs.find_job(attempt.job), "such job");
-  return job.spec.build.cache ? std::optional(found(store_.runs.find(job.run), "such run").project)
-                              : std::nullopt;
+  return job.spec.build.cache ? std::optional(project_of(job)) : std::nullopt;
 }
 
 std::optional<EarlierBuild> BuildCache::find(const std::string& project, const Digest& key) {
@@ -26,7 +29,7 @@ std::optional<EarlierBuild> BuildCache::find(const std::string& project, const D
 }
 
 BuildOffer BuildCache::offer(const AttemptRecord& attempt, const Digest& key) {
-  const auto project = project_of(attempt);
+  const auto project = cache_of(attempt);
   if (!project) {
     throw Refusal(Refusal::Kind::invalid,
                   formatted("job {} is no build that may use the cache", attempt.job));
@@ -45,7 +48,7 @@ BuildOffer BuildCache::offer(const AttemptRecord& attempt, const Digest& key) {
 }
 
 bool BuildCache::offers_file(const AttemptRecord& attempt, const Digest& digest) {
-  const auto project = project_of(attempt);
+  const auto project = cache_of(attempt);
   return project && store_.builds.has_artifact(*project, digest);
 }
 
@@ -54,7 +57,7 @@ void BuildCache::record(const AttemptRecord& attempt, const JobRecord& job, cons
   if (job.spec.kind != JobKind::build || result.state == JobState::errored) {
     return;
   }
-  const std::string project = found(store_.runs.find(job.run), "such run").project;
+  const std::string project = project_of(job);
   const bool has_passed = result.state == JobState::passed;
   if (result.build_key && !job.spec.build.cache) {
     // Whoever doubts a cached pass must not get it back with the next run.

@@ -29,8 +29,9 @@ private:
     JobId job = 0;
   };
 
-  /// Nothing unless its job may use the cache.
-  std::optional<std::string> project_of(const AttemptRecord& attempt);
+  std::string project_of(const JobRecord& job);
+  /// The project whose builds it may reuse; nothing if its job may not.
+  std::optional<std::string> cache_of(const AttemptRecord& attempt);
   std::optional<EarlierBuild> find(const std::string& project, const Digest& key);
 
   Store& store_;

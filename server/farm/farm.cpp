@@ -16,8 +16,12 @@ struct Overloaded : Handlers... {
 
 }  // namespace
 
-Farm::Farm(Store& store, Policy policy, Clock clock, Strings private_files)
-    : store_(store), policy_(policy), clock_(std::move(clock)), private_paths_(std::move(private_files)) {
+Farm::Farm(Store& store, Policy policy, Clock clock, Strings private_files, RunChanged run_changed)
+    : store_(store),
+      policy_(policy),
+      clock_(std::move(clock)),
+      private_paths_(std::move(private_files)),
+      run_changed_(std::move(run_changed)) {
   private_paths_.push_back(store_.path);
   current_scheduler();
 }
@@ -67,7 +71,7 @@ void Farm::record(const Decisions& decisions) {
                           [&](const AttemptEnded& ended) { store_.attempts.record(ended, time); },
                           [&](const RunEnded& ended) {
                             store_.runs.record(ended, time);
-                            hooks_.run_changed(ended.run);
+                            run_changed_(ended.run, time);
                           },
                           [&](const auto& other) { store_.runs.record(other, time); }},
                decision);
@@ -123,7 +127,8 @@ RunId Farm::start_run(const NewRun& run) {
     if (!store_.runs.is_same(*earlier, run)) {
       throw Refusal(
           Refusal::Kind::conflict,
-          formatted("run {} has this idempotency key, and another source, matrix or selection", *earlier),
+          formatted("run {} has this idempotency key, and another source, matrix, branch or selection",
+                    *earlier),
           "use a new key for each new run");
     }
     return *earlier;
@@ -131,7 +136,7 @@ RunId Farm::start_run(const NewRun& run) {
   RunId id = 0;
   decide([&](Scheduler& scheduler) {
     id = store_.runs.add(run, now());
-    hooks_.run_changed(id);
+    run_changed_(id, now());
     const Status superseded{.state = JobState::cancelled,
                             .reason = reason::superseded,
                             .detail = formatted("run {} of the same branch has superseded it", id)};
@@ -165,7 +170,7 @@ void Farm::retry_run(RunId id) {
       store_.runs.reopen(job);
     }
     if (run.verdict) {
-      hooks_.run_changed(id);
+      run_changed_(id, now());
     }
     return scheduler.add_jobs(open_jobs(id, store_, scheduler));
   });

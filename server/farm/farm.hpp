@@ -12,9 +12,15 @@ namespace gpumatrix::server {
 /// transaction, and only then is anyone told. Methods throw Refusal. For one thread at a time.
 class Farm {
 public:
+  /// A run has started, started again or ended. This is called within the transaction that stores that, from
+  /// the constructor too, so it must not call the farm.
+  using RunChanged = std::function<void(RunId, Time)>;
+
   /// Takes up the runs that the store has open. Jobs on this machine are kept from the data folder, and from
   /// `private_files`.
-  Farm(Store& store, Policy policy, Clock clock, Strings private_files = {});
+  Farm(
+      Store& store, Policy policy, Clock clock, Strings private_files = {},
+      RunChanged run_changed = [](RunId /*run*/, Time /*now*/) {});
 
   // For clients.
   RunId start_run(const NewRun& run);
@@ -33,6 +39,8 @@ public:
   void close_claim(const WorkerId& worker);
   /// What the worker must start and stop to agree with the server.
   Orders orders_for(const WorkerId& worker, const Claim& claim);
+  /// Throws unless the attempt may download this file.
+  void require_input(const AttemptRecord& attempt, const Digest& digest);
   /// Takes what is new in `bytes`, so a repeated call changes nothing.
   void append_log(const AttemptRecord& attempt, std::int64_t offset, std::string_view bytes);
   /// Returns the commit that the attempt's run uses: this one, unless another job was first.
@@ -53,8 +61,6 @@ public:
 
   /// For those who act on the farm's events. None may call back into what changes the farm.
   struct Hooks {
-    /// It has started, started again or ended. This is within the transaction that stores that.
-    std::function<void(RunId)> run_changed = [](RunId /*run*/) {};
     std::function<void(const WorkerId&)> attempt_started = [](const WorkerId& /*worker*/) {};
     LaunchNote explain_launch = [](const Needs& /*needs*/) { return std::string(); };
   };
@@ -83,6 +89,7 @@ private:
   Policy policy_;
   Clock clock_;
   Strings private_paths_;
+  RunChanged run_changed_;
   /// Empty after a failed write, when it is ahead of the store and must be built from it again.
   std::optional<Scheduler> scheduler_;
   std::uint64_t epoch_ = 0;

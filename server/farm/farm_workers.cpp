@@ -104,6 +104,13 @@ Assignment Farm::assignment_of(const AttemptRecord& attempt) {
           .project = run.project};
 }
 
+void Farm::require_input(const AttemptRecord& attempt, const Digest& digest) {
+  require_live(attempt);
+  if (!store_.attempts.has_input(attempt.view.id, digest) && !build_cache_.offers_file(attempt, digest)) {
+    throw Refusal(Refusal::Kind::forbidden, formatted("that is not an input of attempt {}", attempt.view.id));
+  }
+}
+
 void Farm::append_log(const AttemptRecord& attempt, std::int64_t offset, std::string_view bytes) {
   require_live(attempt);
   const std::int64_t size = store_.attempts.log_size(attempt.view.id);

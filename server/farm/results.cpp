@@ -27,7 +27,8 @@ void check_result(const JobSpec& spec, const AttemptResult& result, const Blobs&
   if (passed && !result.artifacts.empty() && (!result.audit || !result.audit->problems.empty())) {
     throw InputError("a build with artifacts cannot pass without passing its audit");
   }
-  if (passed && result.tests && (result.tests->passed <= 0 || result.tests->failed > 0)) {
+  const TestCounts cases = result.tests.value_or(TestCounts());
+  if (passed && (result.tests || !spec.cell.junit.empty()) && (cases.passed <= 0 || cases.failed > 0)) {
     throw InputError("a test cannot pass unless its report has a passed case and no failed one");
   }
   std::set<std::string> paths;

@@ -58,7 +58,8 @@ std::optional<std::string> status_context(const RunSummary& run) {
   std::ranges::transform(run.tiers, std::inserter(tiers, tiers.end()), lower);
   // GitHub takes two contexts that differ only in letter case for one.
   const std::string context =
-      lower(formatted("gpumatrix/{}{}{}", run.project, tiers.empty() ? "" : "/", join(tiers, "+")));
+      lower(formatted("gpumatrix/{}{}{}{}{}", run.project, run.matrix_name.empty() ? "" : "@",
+                      run.matrix_name, tiers.empty() ? "" : "/", join(tiers, "+")));
   return context.size() <= max_field_bytes
              ? context
              : context.substr(0, max_field_bytes / 2) + "~" + Digest::of(context).text();

@@ -10,8 +10,16 @@ using namespace std::chrono_literals;
 
 constexpr Duration longest_life = 72h;
 constexpr int most_doublings = 9;
-/// It takes 80 new things a minute.
+/// GitHub limits a client to 80 requests a minute that create something.
 constexpr Duration github_interval = 750ms;
+
+std::string totals_of(const std::vector<JobRecord>& jobs) {
+  RunView run;
+  for (const JobRecord& job : jobs) {
+    run.jobs.emplace_back(job.status).excused = is_excused(job.spec, job.status);
+  }
+  return run.totals();
+}
 
 }  // namespace
 
@@ -37,14 +45,14 @@ bool Notifier::is_latest_on_its_commit(const RunSummary& run) {
          });
 }
 
-void Notifier::note(RunId id, const std::function<std::string()>& totals, Time now) {
+void Notifier::note(RunId id, Time now) {
   const auto run = couriers_.empty() ? std::nullopt : store_.runs.find(id);
   if (!run) {
     return;
   }
   const RunEvent event{.event = run->verdict ? "run.finished" : "run.started",
                        .run = *run,
-                       .totals = run->verdict ? totals() : "",
+                       .totals = run->verdict ? totals_of(store_.runs.jobs_of(id)) : "",
                        .url = server_url_.empty() ? "" : formatted("{}/#/runs/{}", server_url_, id)};
   const bool posts_status = is_latest_on_its_commit(*run);
   for (const Courier& courier : couriers_) {
@@ -61,7 +69,12 @@ void Notifier::note(RunId id, const std::function<std::string()>& totals, Time n
 void Notifier::step(Time now) {
   for (Courier& courier : couriers_) {
     if (courier.sending.valid() && courier.sending.wait_for(0s) == std::future_status::ready) {
-      settle(courier, courier.sending.get(), now);
+      courier.unsettled = courier.sending.get();
+    }
+    // If the store cannot be written, this throws, and the message must not be sent again meanwhile.
+    if (courier.unsettled) {
+      settle(courier, *courier.unsettled, now);
+      courier.unsettled.reset();
     }
     if (courier.sending.valid() || now < courier.rests_until) {
       continue;

@@ -24,8 +24,8 @@ public:
   Notifier& operator=(const Notifier&) = delete;
   ~Notifier() { stop_.request_stop(); }
 
-  /// The run has started, started again, or ended. `totals` is called only if someone is to be told.
-  void note(RunId id, const std::function<std::string()>& totals, Time now);
+  /// The run has started, started again, or ended.
+  void note(RunId id, Time now);
   /// Takes in what has been sent, and starts on what is due.
   void step(Time now);
 
@@ -38,6 +38,7 @@ private:
     Destination destination;
     Message message;
     std::future<Delivery> sending;
+    std::optional<Delivery> unsettled;
     Time rests_until;
     Tally tally;
   };

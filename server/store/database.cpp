@@ -10,6 +10,9 @@
 namespace gpumatrix::server {
 namespace {
 
+/// After a checkpoint, a larger journal is cut back to this.
+constexpr int kept_journal_bytes = 8'000'000;
+
 /// `gpumatrix token` writes to the file while the server has it open.
 constexpr int busy_timeout_ms = 10'000;
 
@@ -93,8 +96,9 @@ Database::Database(const fs::path& path, Schema schema) : connection_(nullptr, s
       run_script("PRAGMA auto_vacuum = INCREMENTAL");
     }
     run_script(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; "
-        "PRAGMA journal_size_limit = 8000000");
+        formatted("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA "
+                  "journal_size_limit = {}",
+                  kept_journal_bytes));
     // Some builds overwrite what is deleted, and then deleting a log takes as much room as the log.
     run_script("PRAGMA secure_delete = OFF");
     migrate(*this);

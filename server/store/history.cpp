@@ -5,6 +5,8 @@
 namespace gpumatrix::server {
 namespace {
 
+constexpr int pages_per_shrink = 128;
+
 constexpr std::string_view attempts_of_run =
     "(SELECT attempts.id FROM jobs JOIN attempts ON attempts.job_id = jobs.id WHERE jobs.run_id = ?1)";
 
@@ -47,7 +49,8 @@ std::vector<Digest> History::erase(RunId id) {
 
 void History::shrink_a_little() {
   if (reusable_bytes() > 0 && pragma(database_, "auto_vacuum") != 0) {
-    database_.run_script("PRAGMA incremental_vacuum(128); PRAGMA wal_checkpoint(PASSIVE)");
+    database_.run_script(
+        formatted("PRAGMA incremental_vacuum({}); PRAGMA wal_checkpoint(PASSIVE)", pages_per_shrink));
   }
 }
 

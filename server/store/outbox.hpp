@@ -26,7 +26,7 @@ public:
   /// The oldest of those that are due.
   std::optional<Message> next(const std::string& destination, Time now);
   void postpone(const Message& message, Time until);
-  /// Those that come meanwhile too.
+  /// Holds back all of a destination's messages, those that are added meanwhile too.
   void postpone_all(const std::string& destination, Time until);
   void remove(const Message& message);
 

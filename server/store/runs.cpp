@@ -106,15 +106,19 @@ std::optional<RunId> Runs::find_by_key(const NewRun& run) {
 bool Runs::is_same(RunId id, const NewRun& run) {
   const RunSummary& summary = run.summary;
   const Source& source = summary.source;
-  return database_
-      .query(R"(SELECT 1 FROM runs
+  const auto may_reuse = [](const JobSpec& spec) { return spec.kind == JobKind::build && spec.build.cache; };
+  return std::ranges::equal(
+             jobs_of(id), run.jobs, {}, [&](const JobRecord& job) { return may_reuse(job.spec); },
+             may_reuse) &&
+         database_
+             .query(R"(SELECT 1 FROM runs
                 WHERE id = ?1 AND matrix_text = ?2 AND narrowed = ?3 AND tiers = ?4
                   AND coalesce(source_sha256, '') = ?5 AND git_url = ?6 AND git_ref = ?7 AND ?8 IN ('', git_commit)
-                  AND repository = ?9)",
-             id, run.matrix_text, encode_json(summary.narrowed), encode_json(summary.tiers),
-             source.sha256 ? source.sha256->text() : "", source.git, source.ref, source.commit,
-             summary.repository)
-      .next();
+                  AND repository = ?9 AND branch = ?10)",
+                    id, run.matrix_text, encode_json(summary.narrowed), encode_json(summary.tiers),
+                    source.sha256 ? source.sha256->text() : "", source.git, source.ref, source.commit,
+                    summary.repository, summary.branch)
+             .next();
 }
 
 std::vector<RunId> Runs::superseded_by(RunId id) {
@@ -154,12 +158,19 @@ std::vector<RunSummary> Runs::later_on_commit(const RunSummary& run) {
       .all(read_run);
 }
 
-std::optional<RunSummary> Runs::latest_judged(const std::string& project, const std::string& branch) {
-  return database_
-      .query(select_runs("project = ? AND branch = ? AND narrowed = '[]' AND verdict != 'cancelled' ORDER BY "
-                         "id DESC LIMIT 1"),
-             project, branch)
-      .first(read_run);
+std::optional<Verdict> Runs::latest_verdict(const std::string& project, const Strings& branches) {
+  std::map<RunId, Verdict> latest;
+  for (const std::string& branch : branches) {
+    Query row = database_.query(
+        R"(SELECT id, coalesce(nullif(verdict, 'cancelled'), earlier_verdict) AS judged FROM runs
+           WHERE project = ? AND branch = ? AND narrowed = '[]' AND judged IS NOT NULL ORDER BY id DESC LIMIT 1)",
+        project, branch);
+    if (row.next()) {
+      const RunId id = row.integer();
+      latest[id] = row.named<Verdict>();
+    }
+  }
+  return latest.empty() ? std::nullopt : std::optional(latest.rbegin()->second);
 }
 
 std::vector<RunId> Runs::unfinished() {
@@ -186,7 +197,9 @@ void Runs::reopen(const JobRecord& job) {
                                        queued_at = NULL, finished_at = NULL
                        WHERE id = ?)",
       job.id);
-  database_.execute("UPDATE runs SET verdict = NULL, finished_at = NULL WHERE id = ? AND verdict IS NOT NULL",
+  database_.execute(R"(UPDATE runs SET verdict = NULL, finished_at = NULL,
+                         earlier_verdict = coalesce(nullif(verdict, 'cancelled'), earlier_verdict)
+         WHERE id = ? AND verdict IS NOT NULL)",
                     job.run);
 }
 

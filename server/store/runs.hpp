@@ -49,7 +49,7 @@ public:
   RunId add(const NewRun& run, Time now);
   /// The run that was made with the same token and idempotency key.
   std::optional<RunId> find_by_key(const NewRun& run);
-  /// Whether a stored run has the same matrix, source and selection.
+  /// Whether a stored run has the same matrix, source, branch and selection, and may reuse the same builds.
   bool is_same(RunId id, const NewRun& run);
   /// The unfinished runs before `id` with its project, branch, repository, matrix name and selection.
   std::vector<RunId> superseded_by(RunId id);
@@ -59,8 +59,9 @@ public:
   std::vector<RunSummary> list(const RunFilter& filter, RunId before, std::int64_t limit);
   /// The runs after this one with its repository and commit.
   std::vector<RunSummary> later_on_commit(const RunSummary& run);
-  /// The newest that has ended, and is neither narrowed nor cancelled.
-  std::optional<RunSummary> latest_judged(const std::string& project, const std::string& branch);
+  /// Of the newest run on these branches that has been judged and is not narrowed. A retry leaves a verdict
+  /// standing here until it has its own, and a cancellation is none.
+  std::optional<Verdict> latest_verdict(const std::string& project, const Strings& branches);
   std::vector<RunId> unfinished();
   /// Keeps the first commit that it is given for a run.
   void pin_commit(RunId id, const std::string& commit);

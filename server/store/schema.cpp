@@ -169,6 +169,9 @@ CREATE TABLE build_times (
   time    INTEGER NOT NULL,
   PRIMARY KEY (project, entry)
 ) STRICT, WITHOUT ROWID;
+)sql",
+                           R"sql(
+ALTER TABLE runs ADD COLUMN earlier_verdict TEXT;  -- before a retry; never 'cancelled'
 )sql"};
 
 std::size_t count(Database& database, std::string_view sql) {

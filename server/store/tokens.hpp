@@ -33,7 +33,7 @@ public:
   bool revoke(TokenId id, Time now);
   /// For a launch's token, which no run can refer to.
   void remove(TokenId id);
-  /// Or removed.
+  /// A token that has been removed counts as revoked.
   bool is_revoked(TokenId id);
   /// Changes when another process has written to the database, as `gpumatrix token` does.
   std::int64_t outside_version();

@@ -274,5 +274,15 @@ TEST(RateLimits, AreObeyedInTheDocumentedOrder) {
   EXPECT_EQ(pause(403, {{"x-ratelimit-remaining", "9"}}, "Resource not accessible"), -1);
 }
 
+TEST_F(NotifyTest, OneStoredMatrixDoesNotSpeakForAnother) {
+  start_worker();
+  for (const auto& [name, script] : {std::pair("full", "false"), std::pair("smoke", "true")}) {
+    write_matrix(formatted("project: blur\nbuild: {{run: '{}'}}", script));
+    std::ignore = submit("github.com/acme/blur", {"--wait", "--save-as", name});
+  }
+  EXPECT_THAT(settled(),
+              AllOf(Contains("gpumatrix/blur@full failure"), Contains("gpumatrix/blur@smoke success")));
+}
+
 }  // namespace
 }  // namespace gpumatrix::test

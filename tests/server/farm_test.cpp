@@ -247,5 +247,40 @@ TEST_F(StoredFarmTest, TheBuildsThatTookLongestLastTimeStartFirst) {
   EXPECT_EQ(order, "bca");
 }
 
+TEST_F(StoredFarmTest, AKeyDoesNotAnswerForARunThatAsksForSomethingElse) {
+  const Matrix matrix = load_valid("cuda: 12.4");
+  const NewRun first{.jobs = plan_run(matrix, {}), .token = 1, .idempotency_key = "key"};
+  farm->start_run(first);
+  NewRun uncached = first;
+  uncached.jobs = plan_run(matrix, {.no_cache = true});
+  NewRun elsewhere = first;
+  elsewhere.summary.branch = "main";
+  for (const NewRun& run : {uncached, elsewhere}) {
+    EXPECT_THAT(input_error_of([&] { farm->start_run(run); }), HasSubstr("has this idempotency key"));
+  }
+}
+
+TEST_F(StoredFarmTest, ACellThatDeclaresAReportCannotPassWithoutOne) {
+  submit("cuda: 12.4\npools: [hopper]\ntest: {run: t, junit: out.xml}");
+  finish(claim().start.at(0).attempt, JobState::passed);
+  const AttemptId cell = claim().start.at(0).attempt;
+  EXPECT_THAT(input_error_of([&] { finish(cell, JobState::passed); }), HasSubstr("its report"));
+}
+
+TEST_F(StoredFarmTest, ARetryHidesNoVerdictUntilItHasItsOwn) {
+  const auto latest = [&] { return store->runs.latest_verdict("", {""}); };
+  for (const JobState state : {JobState::passed, JobState::failed}) {
+    submit("cuda: 12.4");
+    finish(claim().start.at(0).attempt, state);
+  }
+  farm->retry_run(2);
+  EXPECT_EQ(latest(), Verdict::failed);
+  farm->cancel_run(2);
+  EXPECT_EQ(latest(), Verdict::failed);
+  farm->retry_run(2);
+  finish(claim().start.at(0).attempt, JobState::passed);
+  EXPECT_EQ(latest(), Verdict::passed);
+}
+
 }  // namespace
 }  // namespace gpumatrix::test
