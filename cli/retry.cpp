@@ -10,7 +10,8 @@ struct Options : FollowFlags {
 };
 
 ExitCode retry(const Options& options) {
-  Output output = options.output_of_new_run();
+  options.prepare_reports();
+  Output output = options.make_output();
   net::ApiClient client(options.server.credentials());
   const auto run = client.receive<RunView>(
       {.method = "POST", .target = formatted("runs/{}/retry", options.run.value_or(0))});

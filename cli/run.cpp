@@ -80,6 +80,7 @@ void save_output(net::ApiClient& client, const RunView& run, const std::string& 
 }
 
 ExitCode run(const Options& options) {
+  options.result.empty_reports();
   log::set_level(log::Level::warning);
   if (options.port && (!options.serve || !std::in_range<std::uint16_t>(*options.port))) {
     throw InputError("--port takes a number up to 65535, and needs --serve");

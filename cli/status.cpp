@@ -30,11 +30,14 @@ ExitCode list_runs(net::ApiClient& client, const Options& options) {
 }
 
 ExitCode status(const Options& options) {
+  if (options.run) {
+    options.output.empty_reports();
+  }
   net::ApiClient client(options.server.credentials());
   if (!options.run) {
     return list_runs(client, options);
   }
-  Output output(options.output, {}, options.server.credentials().server.url());
+  Output output = options.make_output();
   auto run = client.get<RunView>(formatted("runs/{}", *options.run));
   const Interrupts interrupts;
   client.set_stop_token(interrupts.first());

@@ -28,9 +28,10 @@ std::optional<MatrixView> stored_matrix(net::ApiClient& client, const Options& o
 }
 
 ExitCode submit(const Options& options) {
+  options.prepare_reports();
   net::ApiClient client(options.server.credentials());
   Submission submission(options.run, stored_matrix(client, options));
-  Output output = options.output_of_new_run(submission.matrix_file());
+  Output output = options.make_output(submission.matrix_file());
   const Interrupts interrupts;
   client.set_stop_token(interrupts.first());
   if (!options.save_as.empty()) {

@@ -8,6 +8,9 @@
 namespace gpumatrix::cli {
 namespace {
 
+/// For a driver that is there but shows no GPU yet, as early in a boot.
+constexpr Duration longest_lookout_pause = std::chrono::minutes(1);
+
 struct Options {
   ServerFlags server;
   MachineFlags machine;
@@ -40,7 +43,7 @@ bool work_with(const net::Credentials& credentials, const worker::WorkerOptions&
                const worker::Machine& machine, const Interrupts& interrupts) {
   worker::Worker worker(credentials, settings, machine);
   const std::stop_callback on_first(interrupts.first(), [&] {
-    if (interrupts.latest_signal() == SIGTERM) {
+    if (interrupts.first_signal() == SIGTERM) {
       log::info("finishing the running jobs; a second signal stops them");
       worker.drain();
     } else {
@@ -50,8 +53,8 @@ bool work_with(const net::Credentials& credentials, const worker::WorkerOptions&
   const std::stop_callback on_second(interrupts.second(), [&] { worker.stop(); });
   std::atomic<bool> has_new_gpus = false;
   const std::jthread lookout([&](const std::stop_token& stop) {
-    const Duration interval = std::min<Duration>(settings.probes.value_or(worker::ProbeSettings()).interval,
-                                                 std::chrono::minutes(1));
+    const Duration interval =
+        std::min(settings.probes.value_or(worker::ProbeSettings()).interval, longest_lookout_pause);
     for (worker::GpuSurvey survey = machine.gpus;
          survey.may_change && !settings.once && !stop.stop_requested();) {
       net::pause_for(interval, stop);

@@ -59,11 +59,15 @@ void FollowFlags::declare(Command& command, const std::string& wait_help) {
   server.declare(command);
 }
 
-Output FollowFlags::output_of_new_run(const fs::path& matrix) const {
+void FollowFlags::prepare_reports() const {
   if (output.names_a_file() && !wait) {
     throw InputError(
         formatted("{} needs --wait", output.junit.empty() ? "--summary or --annotations" : "--junit"));
   }
+  output.empty_reports();
+}
+
+Output FollowFlags::make_output(const fs::path& matrix) const {
   return {output, matrix, server.credentials().server.url()};
 }
 

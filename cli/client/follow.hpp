@@ -14,7 +14,8 @@ struct FollowFlags {
 
   void declare(Command& command, const std::string& wait_help);
   /// For a command that starts a run. Throws InputError if a report is asked for that would never come.
-  [[nodiscard]] Output output_of_new_run(const fs::path& matrix = {}) const;
+  void prepare_reports() const;
+  [[nodiscard]] Output make_output(const fs::path& matrix = {}) const;
 };
 
 enum class OnInterrupt : std::uint8_t { cancel_run, stop_watching };

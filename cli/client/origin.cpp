@@ -1,7 +1,7 @@
 #include "cli/client/origin.hpp"
 
+#include "cli/client/checkout.hpp"
 #include "cli/support/ci.hpp"
-#include "core/process/git.hpp"
 #include "core/protocol/repository.hpp"
 
 namespace gpumatrix::cli {
@@ -9,13 +9,22 @@ namespace {
 
 /// Empty where git has no answer.
 std::string ask_git(const fs::path& folder, const std::string& question) {
-  if (!find_program("git")) {
-    return {};
-  }
-  // A CI job's container is often another user than the owner of its checkout.
-  const Captured asked =
-      run_git(folder, split((CiJob::current().commit.empty() ? "" : "-c safe.directory=* ") + question, " "));
+  const Captured asked = find_program("git") ? ask_checkout(folder, question) : Captured();
   return asked.exit.succeeded() ? std::string(trim(asked.output)) : "";
+}
+
+/// The flags overrule settings that would hide from us what the snapshot holds.
+void require_committed(const fs::path& folder) {
+  const Captured status =
+      ask_checkout(folder, "status --porcelain --untracked-files=normal --ignore-submodules=none -- .");
+  if (!status.exit.succeeded()) {
+    throw InputError("git cannot say whether the folder has changes: " + status.complaint(),
+                     "name its commit with --commit");
+  }
+  if (!status.output.empty()) {
+    throw InputError("the folder has changes that are not committed, so its result would not be about HEAD",
+                     "commit them, or leave out --repository");
+  }
 }
 
 }  // namespace
@@ -39,9 +48,8 @@ void name_origin(RunRequest& request, const RunFlags& flags, const fs::path& fol
   request.source.commit = flags.commit;
   if (flags.commit.empty() && !(flags.repository.empty() && ci.repository.empty())) {
     request.source.commit = ci.commit_of(ask_git(folder, "rev-parse --verify --quiet HEAD"));
-    if (ci.commit.empty() && !ask_git(folder, "status --porcelain -- .").empty()) {
-      throw InputError("the folder has changes that are not committed, so its result would not be about HEAD",
-                       "commit them, or leave out --repository");
+    if (ci.commit.empty() && !request.source.commit.empty()) {
+      require_committed(folder);
     }
   }
   if (flags.repository.empty() && !request.source.commit.empty()) {

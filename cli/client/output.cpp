@@ -40,14 +40,18 @@ void OutputFlags::declare(Command& command) {
                  "Write findings and failures as a GitLab Code Quality report");
 }
 
-Output::Output(OutputFlags flags, const fs::path& matrix, std::string server_url)
-    : flags_(std::move(flags)), server_url_(std::move(server_url)), annotations_(matrix, flags_.annotations) {
-  for (const std::string* file : {&flags_.junit, &flags_.annotations, &flags_.summary}) {
+void OutputFlags::empty_reports() const {
+  for (const std::string* file : {&junit, &annotations, &summary}) {
     if (!file->empty()) {
-      put(*file, "", file == &flags_.summary ? std::ios::app : std::ios::trunc);
+      put(*file, "", file == &summary ? std::ios::app : std::ios::trunc);
     }
   }
 }
+
+Output::Output(OutputFlags flags, const fs::path& matrix, std::string server_url)
+    : flags_(std::move(flags)),
+      server_url_(std::move(server_url)),
+      annotations_(matrix, flags_.annotations) {}
 
 ExitCode Output::print(net::ApiClient& client, const RunView& run) {
   const auto patiently = [&](const std::function<void()>& action) {

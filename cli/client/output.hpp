@@ -13,6 +13,9 @@ struct OutputFlags {
   std::string annotations;
 
   void declare(Command& command);
+  /// Before anything that can fail, so that an old report cannot pass for new, and a bad path is found before
+  /// the run.
+  void empty_reports() const;
   [[nodiscard]] bool names_a_file() const {
     return !junit.empty() || !summary.empty() || !annotations.empty();
   }
@@ -21,8 +24,7 @@ struct OutputFlags {
 /// Gives a run's result in each form that is asked for.
 class Output {
 public:
-  /// Empties the report files, so that a bad path is found before the run, and an old report cannot pass for
-  /// new. `matrix` and `server_url` may be empty.
+  /// `matrix` and `server_url` may be empty.
   Output(OutputFlags flags, const fs::path& matrix, std::string server_url);
 
   Annotations& annotations() { return annotations_; }

@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "cli/client/checkout.hpp"
 #include "core/files/scratch.hpp"
-#include "core/process/git.hpp"
 #include "core/text/format.hpp"
 #include "core/text/input_error.hpp"
 
@@ -14,7 +14,13 @@ const char* const list_command = "ls-files -z --cached --others --exclude-standa
 
 Strings listed_by_git(const fs::path& folder) {
   const Strings list = split(list_command, " ");
-  Captured listed = run_git(folder, list);
+  Captured listed = ask_checkout(folder, list_command);
+  // Without its index, a tracked file that a rule ignores would be left out. The words are git's setting, in
+  // any language.
+  if (!listed.exit.succeeded() &&
+      (listed.errors.contains("safe.directory") || fs::exists(folder / ".git" / "index"))) {
+    throw InputError(formatted("cannot list the files of {}: {}", folder.string(), trim(listed.errors)));
+  }
   // Outside a repository, or in a folder that its repository ignores, an empty one lets git apply the rules.
   if (!listed.exit.succeeded() || listed.output.empty()) {
     const ScratchFolder empty;

@@ -74,8 +74,8 @@ void Submission::read_matrix(const RunFlags& flags) {
   if (!flags.git.empty() && flags.matrix.empty()) {
     request_.source.commit = check_out(request_.source.git, request_.source.ref, checkout);
   }
-  if (fs::exists(checkout / default_matrix_name)) {
-    matrix_ = {.path = default_matrix_name, .text = MatrixFile::read(checkout).text};
+  if (const auto own = MatrixFile::find_in(checkout)) {
+    matrix_ = {.path = own->filename(), .text = MatrixFile::read(*own).text};
   } else {
     matrix_ = MatrixFile::read(flags.matrix);
     matrix_file_ = matrix_.path;

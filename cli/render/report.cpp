@@ -128,7 +128,7 @@ Tone tone_of(const RunSummary& run) {
   if (!run.verdict) {
     return Tone::plain;
   }
-  if (run.verdict == Verdict::passed) {
+  if (run.verdict == Verdict::passed && run.narrowed.empty()) {
     return Tone::good;
   }
   return run.verdict == Verdict::failed ? Tone::bad : Tone::caution;

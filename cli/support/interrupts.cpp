@@ -2,7 +2,16 @@
 
 #include <pthread.h>
 
+#include <chrono>
+#include <optional>
+
 namespace gpumatrix::cli {
+namespace {
+
+/// timeout(1) and some CI runners signal a process and then its group. That is one request.
+constexpr std::chrono::milliseconds echo_time{250};
+
+}  // namespace
 
 Interrupts::Interrupts() {
   ::sigemptyset(&signals_);
@@ -14,9 +23,16 @@ Interrupts::Interrupts() {
   }
   ::pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   listener_ = std::jthread([this](const std::stop_token& done) {
+    std::optional<std::chrono::steady_clock::time_point> first_at;
     for (int signal = 0; ::sigwait(&signals_, &signal) == 0 && !done.stop_requested();) {
-      latest_signal_ = signal;
-      (first_.stop_requested() ? second_ : first_).request_stop();
+      const auto now = std::chrono::steady_clock::now();
+      if (!first_at) {
+        first_at = now;
+        first_signal_ = signal;
+        first_.request_stop();
+      } else if (now - *first_at > echo_time) {
+        second_.request_stop();
+      }
     }
   });
 }

@@ -19,7 +19,7 @@ public:
   /// The first signal asks for an orderly end, and the second for a quick one.
   [[nodiscard]] std::stop_token first() const { return first_.get_token(); }
   [[nodiscard]] std::stop_token second() const { return second_.get_token(); }
-  [[nodiscard]] int latest_signal() const { return latest_signal_; }
+  [[nodiscard]] int first_signal() const { return first_signal_; }
 
   void trigger_both() {
     second_.request_stop();
@@ -30,7 +30,7 @@ private:
   sigset_t signals_{};
   std::stop_source first_;
   std::stop_source second_;
-  std::atomic<int> latest_signal_ = 0;
+  std::atomic<int> first_signal_ = 0;
   std::jthread listener_;
 };
 

@@ -7,17 +7,25 @@
 
 namespace gpumatrix::cli {
 
+std::optional<fs::path> MatrixFile::find_in(const fs::path& folder) {
+  for (const fs::path& path :
+       {folder / default_matrix_name, (folder / default_matrix_name).replace_extension(".yml")}) {
+    if (fs::exists(path)) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
 MatrixFile MatrixFile::read(const std::string& argument) {
   fs::path path = argument;
   if (std::error_code error; path.empty() || fs::is_directory(path, error)) {
-    path /= default_matrix_name;
-    if (const fs::path short_form = fs::path(path).replace_extension(".yml");
-        !fs::exists(path) && fs::exists(short_form)) {
-      path = short_form;
-    } else if (!fs::exists(path)) {
-      throw InputError("there is no " + path.string(),
+    const auto found = find_in(path);
+    if (!found) {
+      throw InputError("there is no " + (path / default_matrix_name).string(),
                        "name a matrix file, or write one with 'gpumatrix init'");
     }
+    path = *found;
   }
   const std::string bytes = read_file(path, max_yaml_bytes);
   try {

@@ -13,6 +13,8 @@ struct MatrixFile {
   fs::path path;
   std::string text;
 
+  /// gpumatrix.yaml in the folder, or else gpumatrix.yml.
+  static std::optional<fs::path> find_in(const fs::path& folder);
   /// `argument` is a file, a folder that holds gpumatrix.yaml, or empty for this folder. Throws InputError.
   static MatrixFile read(const std::string& argument);
 

@@ -41,5 +41,12 @@ TEST_F(SnapshotTest, AFolderThatItsRepositoryIgnoresIsStillASource) {
   EXPECT_THAT(cli::source_files(folder / "build"), ElementsAre("selftest"));
 }
 
+TEST_F(SnapshotTest, ARepositoryThatGitRefusesIsNotTakenForAPlainFolder) {
+  git("", {"init"});
+  git("", {"add", "--force", "src/a.o"});
+  folder.write(".git/index", "damaged");
+  EXPECT_THAT(input_error_of([&] { cli::source_files(folder.path()); }), HasSubstr("cannot list the files"));
+}
+
 }  // namespace
 }  // namespace gpumatrix::test

@@ -3,6 +3,10 @@
 
 #include "cli/support/ci.hpp"
 
+#include <unistd.h>
+
+#include <csignal>
+
 #include "core/text/format.hpp"
 #include "tests/support/farm.hpp"
 
@@ -107,6 +111,62 @@ TEST_F(CiTest, UncommittedChangesAreNotPassedOffAsACommit) {
             trim(run_command({"git", "rev-parse", "HEAD"}, project.path()).out));
   project.write("fix.cu", "");
   EXPECT_THAT(client(submit).err, HasSubstr("not committed"));
+  run_command({"git", "config", "status.showUntrackedFiles", "no"}, project.path());
+  EXPECT_THAT(client(submit).err, HasSubstr("not committed"));
+}
+
+TEST_F(CiTest, AnotherUsersCheckoutIsSentWholeOrNotAtAll) {
+  if (::geteuid() != 0) {
+    GTEST_SKIP() << "only root can give a folder to another user";
+  }
+  write_matrix("build: {run: test -e tracked.cu}");
+  project.write("tracked.cu", "");
+  commit_project();
+  project.write(".gitignore", "*.cu");
+  run_command({"chown", "-R", "nobody", project.path()});
+  start_worker();
+  EXPECT_THAT(client({"submit", "--wait"}).err, HasSubstr("safe.directory"));
+  const Outcome in_ci = gpumatrix({"submit", "--wait"}, project.path(), github(client_environment()));
+  EXPECT_EQ(in_ci.code, 0) << in_ci;
+}
+
+TEST_F(CiTest, ARunThatCannotStartLeavesNoOldReport) {
+  for (const Strings& command : {Strings{"run"}, Strings{"submit", "--wait"}}) {
+    shared.write("junit", "<testsuite/>");
+    EXPECT_EQ(client(command + Strings{"absent.yaml", "--junit", shared / "junit"}).code, 2);
+    EXPECT_EQ(shared.read("junit"), "");
+  }
+}
+
+TEST_F(CiTest, ARepositorysMatrixMayEndInYml) {
+  write_matrix("project: own\nbuild: {run: 'true'}");
+  fs::rename(project / "gpumatrix.yaml", project / "gpumatrix.yml");
+  commit_project();
+  const Outcome run =
+      gpumatrix({"submit", "--json", "--git", project.path()}, shared.path(), client_environment());
+  EXPECT_EQ(run.json().at("project"), "own");
+}
+
+TEST_F(CiTest, ANarrowedPassDoesNotLookLikeAWholeOne) {
+  write_matrix(one_cell);
+  start_worker();
+  EXPECT_EQ(client({"submit", "--wait", "--no-gpu", "--summary", shared / "summary"}).code, 0);
+  EXPECT_THAT(shared.read("summary"), testing::StartsWith("### ⚠"));
+}
+
+TEST_F(CiTest, ASignalThatArrivesTwiceStillCancels) {
+  write_matrix(one_cell);
+  Background waiting({"submit", "--wait"}, project.path(), client_environment());
+  ASSERT_TRUE(waiting.says("to do"));
+  // As from timeout(1), which signals its child and then its group. The server is held so that the second
+  // comes in time.
+  server->signal(SIGSTOP);
+  waiting.signal(SIGINT);
+  waiting.signal(SIGTERM);
+  EXPECT_TRUE(waiting.says("cancelling run 1"));
+  server->signal(SIGCONT);
+  EXPECT_EQ(waiting.wait(), 3);
+  EXPECT_EQ(run_json().at("verdict"), "cancelled");
 }
 
 TEST_F(CiTest, ARefusedMatrixIsAnnotatedToo) {
@@ -135,6 +195,12 @@ TEST_F(CiTest, TheBadgeShowsOnlyWholeRunsOfItsBranch) {
   EXPECT_EQ(client({"submit", "--wait", "--branch", "main", "--no-gpu"}).code, 0);
   EXPECT_EQ(client({"submit", "--wait", "--branch", "fix"}).code, 0);
   EXPECT_THAT(badge().body, HasSubstr("gpumatrix: failed"));
+  workers.clear();
+  // Run 1 is open again, and then cancelled, but has not stopped being a failure.
+  for (const char* command : {"retry", "cancel"}) {
+    std::ignore = client({command, "1"});
+    EXPECT_THAT(badge().body, HasSubstr("gpumatrix: failed")) << command;
+  }
   EXPECT_THAT(badge("?branch=fix").body, HasSubstr("gpumatrix: passed"));
   EXPECT_EQ(badge().headers.at("cross-origin-resource-policy"), "cross-origin");
 }
