@@ -28,10 +28,16 @@ FileCache::FileCache(fs::path folder, std::int64_t max_bytes)
   if (max_bytes_ > 0 && fs::create_directories(folder_, error)) {
     fs::permissions(folder_, fs::perms::owner_all, error);
   }
-  trim();
+  // One that keeps nothing must not empty a folder that others use.
+  if (max_bytes_ > 0) {
+    trim();
+  }
 }
 
 bool FileCache::copy_out(const Digest& digest, const fs::path& destination) {
+  if (max_bytes_ == 0) {
+    return false;
+  }
   const fs::path kept = folder_ / digest.text();
   std::error_code error;
   fs::last_write_time(kept, fs::file_time_type::clock::now(), error);
@@ -53,6 +59,9 @@ bool FileCache::copy_out(const Digest& digest, const fs::path& destination) {
 }
 
 bool FileCache::link_out(const Digest& digest, const fs::path& destination) {
+  if (max_bytes_ == 0) {
+    return false;
+  }
   std::error_code error;
   fs::create_hard_link(folder_ / digest.text(), destination, error);
   if (error) {
@@ -155,9 +164,16 @@ Digest digest_of_installed(const fs::path& path) {
                                          status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
   static std::mutex mutex;
   static std::map<std::string, Digest> known;
-  const std::scoped_lock lock(mutex);
-  const auto found = known.find(identity);
-  return found != known.end() ? found->second : known.emplace(identity, Digest::of_file(path)).first->second;
+  std::unique_lock lock(mutex);
+  if (const auto found = known.find(identity); found != known.end()) {
+    return found->second;
+  }
+  // A library can take seconds.
+  lock.unlock();
+  Digest digest = Digest::of_file(path);
+  lock.lock();
+  known[identity] = digest;
+  return digest;
 }
 
 }  // namespace gpumatrix

@@ -10,7 +10,7 @@ namespace gpumatrix {
 /// folder. What comes out has been checked against its hash, and trouble with the disk is only a miss.
 class FileCache {
 public:
-  /// With `max_bytes` 0 it keeps nothing.
+  /// With `max_bytes` 0 it keeps nothing, and leaves the folder to others.
   FileCache(fs::path folder, std::int64_t max_bytes);
 
   /// False, and nothing is written, unless it has the file.

@@ -4,8 +4,9 @@
 
 #include "core/process/process.hpp"
 
-// A keeper is this program, started anew to run one command. Orphans of the command become its children, so
-// it can kill them all: when the command ends, when it is told to, and when the process that started it dies.
+// A keeper runs one command. It is this program started anew, or the small keeper. Orphans of the command
+// become its children, so it can kill them all: when the command ends, when it is told to, and when the
+// process that started it dies.
 
 namespace gpumatrix {
 

@@ -112,6 +112,12 @@ TEST_F(CacheTest, ACompilerThatIsUpgradedUnderAWorkerMisses) {
   EXPECT_FALSE(builds_anew(counted_build));
   tools.write("g++", script + "# patched\n");
   EXPECT_TRUE(builds_anew(counted_build));
+  // It would be offered, and reported, as the version that it was.
+  tools.write("g++", formatted("#!/bin/sh\nexec {} -U__GNUC__ -D__GNUC__=9 \"$@\"\n", real));
+  const Json job = submit(counted_build).json().at("jobs").at(0);
+  EXPECT_EQ(job.at("state"), "errored");
+  EXPECT_THAT(job.at("detail").get<std::string>(),
+              AllOf(HasSubstr("is now gcc-9."), HasSubstr("restart the worker")));
 }
 
 TEST_F(CacheTest, ABuildThatNamesItsEntryIsNotAnothers) {
@@ -219,6 +225,10 @@ int host_value() { return VALUE; }
     object("--options-file=options");
   }
   EXPECT_EQ(hits(), "1");
+  // The same call as before, but the script now writes a header that hides the source's.
+  const std::string call = "nvcc -MD -MF main.d -Imade -I. -c main.cu";
+  EXPECT_EQ(submit(formatted("build: {{run: {}}}", call)).code, 0);
+  EXPECT_EQ(submit(formatted("build: {{run: mkdir made; echo broken >made/host.h; {}}}", call)).code, 1);
 }
 
 TEST_F(CacheTest, AGpuIsNotHeldWhileItsInputsDownload) {

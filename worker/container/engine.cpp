@@ -14,6 +14,8 @@
 namespace gpumatrix::worker {
 namespace {
 
+constexpr const char* namespaces_limit = "60s";
+
 constexpr Duration pull_time_limit = std::chrono::hours(1);
 constexpr std::string_view name_prefix = "gpumatrix-";
 constexpr std::size_t name_bytes = 6;
@@ -50,7 +52,8 @@ void start_podman_namespaces(const fs::path& podman) {
   if (const auto timeout = find_program("timeout")) {
     const File nowhere = File::create("/dev/null");
     const std::array outputs{nowhere.descriptor(), nowhere.descriptor()};
-    const pid_t child = spawn({*timeout, "60", podman, "unshare", "true"}, outputs, own_environment());
+    const pid_t child =
+        spawn({*timeout, namespaces_limit, podman, "unshare", "true"}, outputs, own_environment());
     TEMP_FAILURE_RETRY(::waitpid(child, nullptr, 0));
   }
 }

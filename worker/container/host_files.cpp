@@ -49,7 +49,7 @@ std::vector<fs::path> cached_libraries() {
 void copy_own_program(const fs::path& folder) {
   fs::create_directories(folder);
   const auto copy = [&](const fs::path& from, const fs::path& name) {
-    fs::copy_file(from, folder / name, fs::copy_options::skip_existing);
+    fs::copy_file(from, folder / name, fs::copy_options::overwrite_existing);
     fs::permissions(folder / name, static_cast<fs::perms>(0755));
   };
   fs::permissions(folder, static_cast<fs::perms>(0755));

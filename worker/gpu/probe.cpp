@@ -8,10 +8,10 @@ namespace gpumatrix::worker {
 
 GpuSurvey probe_gpus(const std::stop_token& stop) {
   // Without persistence mode, a machine with eight cards takes most of a minute to wake them.
+  constexpr Duration survey_limit = std::chrono::minutes(2);
   Captured probe;
   try {
-    probe = capture(
-        {.arguments = own_program().command({probe_command}), .time_limit = std::chrono::minutes(2)}, stop);
+    probe = capture({.arguments = own_program().command({probe_command}), .time_limit = survey_limit}, stop);
   } catch (const std::runtime_error& error) {
     return {.why_none = error.what(), .may_change = true};
   }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/binary/elf.hpp"
+#include "core/files/paths.hpp"
 #include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
 #include "core/text/glob.hpp"
@@ -12,6 +13,7 @@ namespace gpumatrix::worker {
 namespace {
 
 constexpr std::size_t max_artifacts = 50'000;
+constexpr int max_folder_links = 1000;
 
 [[noreturn]] void fail(const std::string& detail) {
   throw JobEnded(JobState::failed, reason::artifacts, detail);
@@ -36,29 +38,68 @@ void require_inside(const fs::path& path, const fs::path& folder) {
   }
 }
 
+/// Nothing that a glob takes in may be passed over in silence, or it would miss its audit.
+class Search {
+public:
+  Search(const std::string& glob, const fs::path& folder) : glob_(glob + "/**"), folder_(folder) {}
+
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as the folders are.
+  void visit(const fs::path& path, bool is_start = false) {
+    const std::string relative = path.lexically_normal().lexically_relative(folder_);
+    const bool is_wanted = path_glob_matches(glob_, relative);
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (is_wanted && fs::is_regular_file(status)) {
+      require_inside(path, folder_);
+      paths_.push_back(relative);
+    }
+    if (!fs::is_directory(status)) {
+      return;
+    }
+    if (is_start || fs::is_symlink(path)) {
+      if (!is_start && (!is_wanted || leads_back(path))) {
+        return;
+      }
+      require_inside(path, folder_);
+      if (++links_ > max_folder_links) {
+        fail(formatted("the artifacts lead through more than {} links to folders", max_folder_links));
+      }
+    }
+    const fs::directory_iterator entries(path, error);
+    if (error && is_wanted) {
+      fail(formatted("the folder '{}' cannot be read: {}", relative, error.message()));
+    }
+    for (const fs::directory_entry& entry : entries) {
+      visit(entry.path());
+    }
+  }
+
+  Strings take_paths() { return std::move(paths_); }
+
+private:
+  /// To a folder that the search is in the middle of, or one above that.
+  [[nodiscard]] bool leads_back(const fs::path& link) const {
+    const fs::path target = fs::canonical(link);
+    for (fs::path above = link.parent_path(); is_within(above, folder_); above = above.parent_path()) {
+      if (fs::canonical(above) == target) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::string glob_;
+  const fs::path& folder_;
+  Strings paths_;
+  int links_ = 0;
+};
+
 }  // namespace
 
 Strings files_matching(const std::string& glob, const fs::path& folder) {
-  Strings paths;
-  const auto consider = [&](const fs::path& path) {
-    const std::string relative = path.lexically_normal().lexically_relative(folder);
-    if (std::error_code broken_link;
-        path_glob_matches(glob + "/**", relative) && fs::is_regular_file(path, broken_link)) {
-      require_inside(path, folder);
-      paths.push_back(relative);
-    }
-  };
-  const fs::path start = folder / fixed_prefix(glob);
-  if (std::error_code broken_link; !fs::is_directory(start, broken_link)) {
-    consider(start);
-    return paths;
-  }
-  require_inside(start, folder);
-  for (const auto& entry :
-       fs::recursive_directory_iterator(start, fs::directory_options::skip_permission_denied)) {
-    consider(entry.path());
-  }
-  return paths;
+  Search search(glob, folder);
+  search.visit(folder / fixed_prefix(glob), true);
+  return search.take_paths();
 }
 
 Strings find_artifacts(const Strings& globs, const fs::path& folder) {

@@ -63,7 +63,7 @@ void JobInHand::audit_again(const EarlierBuild& earlier) {
 
 void JobInHand::build_anew() {
   const std::string output = run_task();
-  // Only a script that has failed can have failed of these.
+  // These two excuse a script's failure, and never an audit's.
   if (result_.exit_code != 0) {
     require_room_was_left(output);
     if (tools_.host != nullptr && !tools_.host->links && shows_missing_cross_libraries(output)) {

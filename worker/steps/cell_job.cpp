@@ -41,14 +41,14 @@ void JobInHand::test() {
   const Device device{.capability = gpu.capability, .driver = gpu.driver, .force_jit = spec_.cell.force_jit};
   const auto prediction = paths.empty() ? std::nullopt : std::optional(predict(source_, paths, device));
   const bool has_no_runtime = tools_.toolkit == nullptr && image_.empty();
-  const auto user =
+  const auto needs_runtime =
       has_no_runtime ? first_to_load_toolkit_libraries(assignment_.inputs, source_) : std::nullopt;
   run_on_gpus(prediction);
-  if (user) {
+  if (needs_runtime) {
     result_.warnings.push_back(
         formatted("'{}' loads CUDA's shared libraries, and this machine has no CUDA {}; to test with that "
                   "very runtime, name it in the test's 'cuda'",
-                  *user, spec_.cuda.text()));
+                  *needs_runtime, spec_.cuda.text()));
   }
 }
 

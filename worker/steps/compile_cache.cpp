@@ -8,6 +8,19 @@ namespace {
 
 constexpr std::chrono::days longest_disuse{14};
 
+/// ccache does not notice a new header that hides another, so all that may bring one counts.
+std::string salt_for(const JobSpec& spec, const std::string& tools, const Strings& source_files) {
+  Strings parts = source_files;
+  parts.insert(parts.end(), {tools, spec.script.run});
+  for (const auto& [name, value] : spec.env) {
+    parts.insert(parts.end(), {name, value});
+  }
+  for (const Variable& var : spec.vars) {
+    parts.insert(parts.end(), {var.name, var.value});
+  }
+  return Digest::of(join(parts, "\n")).text();
+}
+
 }  // namespace
 
 CompileCaches::CompileCaches(const fs::path& folder, std::int64_t max_bytes)
@@ -40,7 +53,7 @@ std::optional<CompileCache> CompileCaches::open_to(const Assignment& assignment,
   return seen_as ? std::optional(CompileCache{.program = program_,
                                               .folder = *seen_as,
                                               .max_bytes = max_bytes_,
-                                              .salt = Digest::of(tools + join(source_files, "\n")).text()})
+                                              .salt = salt_for(assignment.spec, tools, source_files)})
                  : std::nullopt;
 }
 

@@ -78,6 +78,9 @@ void JobInHand::get_tools() {
       image_ = workshop_.containers.engine().fetch(spec_.image, stop_);
     } else if (const auto tools = workshop_.toolbox.choose(assignment_, stop_)) {
       tools_ = *tools;
+      if (spec_.kind == JobKind::build) {
+        workshop_.toolbox.require_unchanged(tools_);
+      }
     } else {
       throw std::runtime_error("the toolkit that was installed accepts no such host compiler");
     }

@@ -60,14 +60,26 @@ struct CaseCollector : pugi::xml_tree_walker {
   }
 };
 
+/// By its start, so that one that was cut short is a report too, and then one that cannot be read.
+bool may_be_report(const fs::path& path) {
+  const std::string start = File::open(path).read();
+  if (start.contains("<testsuite")) {
+    return true;
+  }
+  if (path.extension() != ".xml") {
+    return false;
+  }
+  // What was parsed before an error stays, and it may be UTF-16.
+  pugi::xml_document document;
+  std::ignore = document.load_buffer(start.data(), start.size());
+  return std::string_view("testsuites").starts_with(document.document_element().name());
+}
+
 Strings reports_matching(const std::string& glob, const fs::path& folder) {
   Strings paths = files_matching(glob, folder);
-  // A wildcard or a folder may take in the test's own data too. An empty file may be a report that was cut
-  // short.
+  // A wildcard or a folder may take in the test's own data too.
   std::erase_if(paths, [&](const std::string& path) {
-    const std::string start = File::open(folder / path).read();
-    return fs::path(glob).lexically_normal() != path && !start.contains("<testsuite") &&
-           (!start.empty() || !path.ends_with(".xml"));
+    return fs::path(glob).lexically_normal() != path && !may_be_report(folder / path);
   });
   std::ranges::sort(paths);
   return paths;

@@ -21,7 +21,26 @@ std::optional<int> number_after(std::string_view text, std::string_view prefix) 
   return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
-/// A compiler's name says little: `c++` can be either family, and `g++` any version.
+std::vector<fs::path> compiler_paths(const std::vector<fs::path>& folders) {
+  std::vector<fs::path> paths;
+  std::set<fs::path> programs;
+  for (const char* glob :
+       {"g++", "g++-[0-9]*", "*-linux-gnu-g++", "*-linux-gnu-g++-[0-9]*", "clang++", "clang++-[0-9]*"}) {
+    for (const fs::path& folder : folders) {
+      for (const fs::path& path : entries_matching(folder, glob)) {
+        // Every compiler behind ccache is a link to the one program.
+        const fs::path real = is_program(path) ? fs::canonical(path) : fs::path();
+        if (!real.empty() && real.filename() != "ccache" && programs.insert(real).second) {
+          paths.push_back(path);
+        }
+      }
+    }
+  }
+  return paths;
+}
+
+}  // namespace
+
 std::optional<HostCompiler> ask_compiler(const fs::path& path) {
   Captured asked;
   try {
@@ -46,26 +65,6 @@ std::optional<HostCompiler> ask_compiler(const fs::path& path) {
                       .platform = macro("__aarch64__") ? Platform::sbsa : Platform::x86_64,
                       .path = path};
 }
-
-std::vector<fs::path> compiler_paths(const std::vector<fs::path>& folders) {
-  std::vector<fs::path> paths;
-  std::set<fs::path> programs;
-  for (const char* glob :
-       {"g++", "g++-[0-9]*", "*-linux-gnu-g++", "*-linux-gnu-g++-[0-9]*", "clang++", "clang++-[0-9]*"}) {
-    for (const fs::path& folder : folders) {
-      for (const fs::path& path : entries_matching(folder, glob)) {
-        // Every compiler behind ccache is a link to the one program.
-        const fs::path real = is_program(path) ? fs::canonical(path) : fs::path();
-        if (!real.empty() && real.filename() != "ccache" && programs.insert(real).second) {
-          paths.push_back(path);
-        }
-      }
-    }
-  }
-  return paths;
-}
-
-}  // namespace
 
 std::vector<HostCompiler> find_compilers(const std::vector<fs::path>& folders) {
   std::vector<std::future<std::optional<HostCompiler>>> answers;

@@ -5,6 +5,9 @@
 
 namespace gpumatrix::worker {
 
+/// A compiler's name says little: `c++` can be either family, and `g++` any version.
+std::optional<HostCompiler> ask_compiler(const fs::path& path);
+
 /// The C++ compilers in these folders, cross compilers too, each asked what it is. GCC comes before
 /// Clang; within each, the default one is first, and then newer before older.
 std::vector<HostCompiler> find_compilers(const std::vector<fs::path>& folders);

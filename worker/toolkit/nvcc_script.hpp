@@ -10,7 +10,7 @@ struct CompileCache {
   /// As the job sees it.
   fs::path folder;
   std::int64_t max_bytes = 0;
-  /// It must differ where the tools do, or the names of the files: a new header may hide another.
+  /// It must differ wherever an object might, for a reason that ccache cannot see.
   std::string salt;
 };
 

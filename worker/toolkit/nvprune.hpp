@@ -35,7 +35,7 @@ struct PruneOutcome {
 /// Throws InputError if the file cannot be read or pruned.
 PruneOutcome prune_and_prove(const PruneOrder& order, Origins* origins, const std::stop_token& stop = {});
 
-/// "it loses …; add compute_75 to the list, or use `automatic`".
+/// What was lost and how to keep it. `automatic` is how the caller's user writes `keep: auto`.
 std::string describe_loss(const PruneLoss& loss, std::string_view automatic);
 
 }  // namespace gpumatrix::worker

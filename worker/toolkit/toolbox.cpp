@@ -3,6 +3,7 @@
 #include "core/files/cache.hpp"
 #include "core/protocol/needs.hpp"
 #include "core/text/format.hpp"
+#include "worker/toolkit/compilers.hpp"
 
 namespace gpumatrix::worker {
 namespace {
@@ -49,18 +50,46 @@ std::optional<Tools> Toolbox::choose(const Assignment& assignment, const std::st
   return is_needed ? std::nullopt : std::optional(Tools());
 }
 
+void Toolbox::require_unchanged(const Tools& tools) {
+  const auto require = [&](const fs::path& program, const std::string& surveyed, const auto& ask) {
+    const Digest digest = digest_of_installed(program);
+    const std::scoped_lock lock(mutex_);
+    if (confirmed_[program] == digest) {
+      return;
+    }
+    if (const std::string now = ask(); now != surveyed) {
+      throw std::runtime_error(
+          formatted("{} was {} when the worker started, and is now {}; restart the worker", program.string(),
+                    surveyed, now));
+    }
+    confirmed_[program] = digest;
+  };
+  const Toolkit& toolkit = *tools.toolkit;
+  require(toolkit.nvcc, toolkit.info.version.text(), [&] { return ask_version(toolkit.nvcc).text(); });
+  require(tools.host->path, tools.host->compiler.text(), [&] {
+    const auto host = ask_compiler(tools.host->path);
+    return host ? host->compiler.text() : "broken";
+  });
+}
+
+std::vector<fs::path> Toolbox::library_list(const Toolkit& toolkit, const TargetFolders& target) {
+  std::error_code absent;
+  const auto changed_at = fs::last_write_time(target.libraries, absent);
+  const std::scoped_lock lock(mutex_);
+  auto& [listed_at, files] = library_lists_[target.libraries];
+  if (std::exchange(listed_at, changed_at) != changed_at) {
+    files = library_files(toolkit, target);
+  }
+  return files;
+}
+
 std::string Toolbox::fingerprint(const Tools& tools, Platform platform) {
   const Toolkit& toolkit = *tools.toolkit;
   const TargetFolders& target = toolkit.folders_for(platform);
   std::error_code absent;
-  const auto changed_at = fs::last_write_time(target.libraries, absent);
-  const std::scoped_lock lock(mutex_);
-  auto& [listed_at, libraries] = library_lists_[target.libraries];
-  if (std::exchange(listed_at, changed_at) != changed_at) {
-    libraries = Digest::of(join(library_files(toolkit, target), " ", [&](const fs::path& file) {
-      return formatted("{} {}", file.filename().string(), fs::file_size(file, absent));
-    }));
-  }
+  const Digest libraries = Digest::of(join(library_list(toolkit, target), " ", [&](const fs::path& file) {
+    return formatted("{} {}", file.filename().string(), fs::file_size(file, absent));
+  }));
   // Packages of headers can be of another release than nvcc.
   std::string headers;
   for (const char* name :

@@ -25,18 +25,26 @@ public:
 
   LibraryIndex& libraries() { return libraries_; }
 
-  /// Tells apart any two sets of tools that might build differently, also after an upgrade under a running
-  /// worker.
+  /// For a build. Throws std::runtime_error if nvcc or the compiler is no longer of the version that it is
+  /// offered as.
+  void require_unchanged(const Tools& tools);
+  /// A hash of the tools' versions, programs and version headers, and of their libraries' names and sizes, as
+  /// they are now.
   std::string fingerprint(const Tools& tools, Platform platform);
 
 private:
+  std::vector<fs::path> library_list(const Toolkit& toolkit, const TargetFolders& target);
+
   std::vector<Toolkit> found_;
   std::optional<Provisioner> provisioner_;
   std::vector<ToolkitInfo> offers_;
   LibraryIndex libraries_;
   std::mutex mutex_;
-  /// By folder: when it was last changed, and a hash of the names and sizes of the toolkit's libraries in it.
-  std::map<fs::path, std::pair<fs::file_time_type, Digest>> library_lists_;
+  /// By folder: when it was last changed, and the toolkit's libraries in it. It may hold thousands of the
+  /// system's.
+  std::map<fs::path, std::pair<fs::file_time_type, std::vector<fs::path>>> library_lists_;
+  /// By program: its hash when its version was last asked.
+  std::map<fs::path, Digest> confirmed_;
 };
 
 }  // namespace gpumatrix::worker

@@ -41,16 +41,6 @@ std::optional<fs::path> folder_of_flag(const std::string& setting, std::string_v
   return std::nullopt;
 }
 
-CudaVersion ask_version(const fs::path& nvcc) {
-  const Captured asked = capture({.arguments = {nvcc, "--version"}});
-  const Strings words = split(line_after(asked.output, "Cuda compilation tools, release"), ", V");
-  const auto version = words.empty() ? std::nullopt : CudaVersion::parse(words.back());
-  if (!version || version->precision() < 2) {
-    throw InputError(formatted("{} does not tell its version: {}", nvcc.string(), asked.complaint()));
-  }
-  return *version;
-}
-
 /// A dry run prints nvcc's settings, whatever its profile, links or wrapper scripts have made of them.
 void ask_layout(Toolkit& toolkit) {
   Command dry_run{.arguments = {toolkit.nvcc, "--dryrun", "-x", "cu", "-E", "/dev/null"}};
@@ -124,6 +114,16 @@ void ask_facts(Toolkit& toolkit) {
 }
 
 }  // namespace
+
+CudaVersion ask_version(const fs::path& nvcc) {
+  const Captured asked = capture({.arguments = {nvcc, "--version"}});
+  const Strings words = split(line_after(asked.output, "Cuda compilation tools, release"), ", V");
+  const auto version = words.empty() ? std::nullopt : CudaVersion::parse(words.back());
+  if (!version || version->precision() < 2) {
+    throw InputError(formatted("{} does not tell its version: {}", nvcc.string(), asked.complaint()));
+  }
+  return *version;
+}
 
 Toolkit ask_nvcc(const fs::path& nvcc, const std::vector<HostCompiler>& compilers) {
   Toolkit toolkit{.nvcc = nvcc};

@@ -35,6 +35,9 @@ struct Toolkit {
   }
 };
 
+/// Throws InputError if it does not say.
+CudaVersion ask_version(const fs::path& nvcc);
+
 /// Asks an nvcc what it is and where its parts are. Throws InputError if it does not say.
 Toolkit ask_nvcc(const fs::path& nvcc, const std::vector<HostCompiler>& compilers);
 

@@ -35,5 +35,12 @@ TEST(FileCaches, WhatIsRecalledHasBeenChecked) {
   EXPECT_EQ(folder.read("out"), "pruned");
 }
 
+TEST(FileCaches, OneThatKeepsNothingLeavesOthersFilesAlone) {
+  const Folder folder;
+  folder.write("cache/" + Digest::of("a").text(), "a");
+  const FileCache none(folder / "cache", 0);
+  EXPECT_TRUE(FileCache(folder / "cache", 1'000'000).copy_out(Digest::of("a"), folder / "a"));
+}
+
 }  // namespace
 }  // namespace gpumatrix::test

@@ -4,6 +4,7 @@
 #include "worker/steps/job_environment.hpp"
 #include "worker/steps/outcome.hpp"
 #include "worker/toolkit/compilers.hpp"
+#include "worker/toolkit/toolbox.hpp"
 
 namespace gpumatrix::test {
 namespace {
@@ -19,6 +20,19 @@ TEST(Artifacts, GlobsTakeFilesFoldersAndLinksWithin) {
   fs::create_symlink("a.so.1", folder / "build/a.so");
   EXPECT_THAT(find_artifacts({"./build/*.so*", "build/data/", "**/*.bin"}, folder.path()),
               ElementsAre("build/a.so", "build/a.so.1", "build/data/x/y.bin"));
+}
+
+TEST(Artifacts, ALinkedFolderIsTakenOrRefusedButNeverDropped) {
+  const Folder folder;
+  folder.write("source/dist/a.o", "");
+  folder.write("source/made/b.o", "");
+  fs::create_directory_symlink("../made", folder / "source/dist/lib");
+  fs::create_directory_symlink("../dist", folder / "source/made/loop");
+  EXPECT_THAT(find_artifacts({"dist"}, folder / "source"), ElementsAre("dist/a.o", "dist/lib/b.o"));
+  fs::create_directory_symlink("/usr", folder / "source/dist/system");
+  EXPECT_THAT(find_artifacts({"dist/*.o"}, folder / "source"), ElementsAre("dist/a.o"));
+  EXPECT_THAT([&] { find_artifacts({"dist"}, folder / "source"); },
+              ThrowsMessage<JobEnded>(HasSubstr("'dist/system' is a link that leads out")));
 }
 
 TEST(Artifacts, AGlobMustMatchAndMayNotLeadOut) {
@@ -106,6 +120,22 @@ TEST(Outcome, AFailureIsHeldAgainstItsPrediction) {
   EXPECT_TRUE(contradicts_prediction(judged(Outcome::native, "CUDA error 209")));
   EXPECT_FALSE(contradicts_prediction(judged(Outcome::native, "wrong pixel")));
   EXPECT_FALSE(contradicts_prediction(judged(Outcome::partial, "CUDA error 209")));
+}
+
+TEST(Toolbox, SeesALibraryThatIsWrittenOver) {
+  const Folder folder;
+  folder.write("program", "");
+  folder.write("lib/libcurand_static.a", "old");
+  const Toolkit toolkit{.nvcc = folder / "program", .native = {.libraries = folder / "lib"}};
+  const HostCompiler host{.path = folder / "program"};
+  Toolbox toolbox({});
+  const auto fingerprint = [&] {
+    return toolbox.fingerprint({.toolkit = &toolkit, .host = &host}, this_platform);
+  };
+  const std::string before = fingerprint();
+  EXPECT_EQ(fingerprint(), before);
+  folder.write("lib/libcurand_static.a", "newer");
+  EXPECT_NE(fingerprint(), before);
 }
 
 }  // namespace

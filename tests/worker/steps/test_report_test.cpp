@@ -38,6 +38,21 @@ TEST(TestReport, OnlyACaseThatRanMakesAPass) {
   }
 }
 
+TEST(TestReport, OneThatIsCutShortOrInUtf16DoesNotHideBesideAPass) {
+  std::string wide = "\xFF\xFE";
+  for (const char c : std::string("<testsuite><testcase><failure/></testcase></testsuite>")) {
+    wide += {c, '\0'};
+  }
+  for (const std::string& xml : {std::string(R"(<?xml version="1.0"?>)"), std::string("<test"), wide}) {
+    const Folder folder;
+    folder.write("a.xml", R"(<testsuite><testcase name="a"/></testsuite>)");
+    folder.write("b.xml", xml);
+    AttemptResult result{Status{.state = JobState::passed}, {}};
+    judge_reports(result, "*.xml", folder.path(), Masker({}));
+    EXPECT_EQ(result.state, JobState::failed) << xml;
+  }
+}
+
 TEST(TestReport, FailuresComeFirstNamedAndMasked) {
   const AttemptResult result = judged(R"(<testsuites><testsuite name="Blur">
       <testcase name="Fine" time="0.25"/>

@@ -7,7 +7,7 @@ import { poolsOf } from "./layout";
 const states: JobState[] = ["passed", "failed", "errored", "not_run", "cancelled", "running", "queued"];
 
 /** Whether the commit can ship, and a sentence on why. */
-function judge(run: Run): [Look, string] {
+function headlineOf(run: Run): [Look, string] {
   const look = lookOfRun(run);
   const required = run.jobs.filter((job) => !job.excused);
   const failed = required.filter((job) => job.state === "failed").length;
@@ -52,7 +52,7 @@ function judge(run: Run): [Look, string] {
 }
 
 export function VerdictBanner({ run, children }: { run: Run; children: ComponentChildren }): JSX.Element {
-  const [look, sentence] = judge(run);
+  const [look, sentence] = headlineOf(run);
   const tally = states
     .map((state) => ({ ...lookOf({ state }), jobs: run.jobs.filter((job) => job.state === state).length }))
     .filter(({ jobs }) => jobs > 0);
