@@ -3,7 +3,7 @@
 import { parse } from "yaml";
 import { compile, expect } from "./support/farm";
 import { type Cluster, manifests, namespace, test } from "./support/kubernetes";
-import { type LaunchingFarm, missingOf } from "./support/slurm-and-kubernetes";
+import { type LaunchingFarm, missingOf } from "./support/launching";
 
 const programs = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "bwrap"];
 const missing = missingOf(...programs);
@@ -65,15 +65,7 @@ test("with no worker, a matrix is built, placed by GPU labels, and cleared away"
     { name: "l4", gpu: "sm_89", launch: cluster.launch(farm, 1) },
     { name: "pair", gpu: "sm_90", count: 2, launch: cluster.launch(farm, 1) },
   ]);
-  const jobs = await farm.expectPassed(
-    farm.submit(`archs: 8.9 9.0\npools: [ada, pair]\nbuild: ${compile}\ntest: {run: test -s kernel.o}`),
-  );
-  expect(jobs.map((job) => job.attempt)).toMatchObject([
-    { audited: true, gpus: [] },
-    { gpus: [{ model: "NVIDIA L4" }] },
-    { gpus: [{ model: "NVIDIA H100" }, { model: "NVIDIA H100" }] },
-  ]);
-  await farm.expectNoLaunch();
+  await farm.expectPlacedByGpu();
   await cluster.expectEmpty();
   expect(kubelet.started.map((pod) => pod.spec.nodeName).sort()).toEqual(["ada", "hopper", "plain"]);
 });

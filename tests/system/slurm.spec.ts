@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { compile, expect, release } from "./support/farm";
 import { commandLines } from "./support/shell";
 import { onSlurm, test } from "./support/slurm";
-import { type LaunchingFarm, missingOf } from "./support/slurm-and-kubernetes";
+import { type LaunchingFarm, missingOf } from "./support/launching";
 
 const missing = missingOf("slurmctld", "slurmd", "sbatch");
 test.skip(missing !== "", `not on PATH: ${missing}; scripts/test --full gets them on Debian`);
@@ -22,15 +22,7 @@ test("with no worker, a matrix is built and its cells are placed by GRES", async
     { name: "pair", gpu: "sm_90", count: 2, launch: onSlurm(farm, 1, { gres: "gpu:h100:2" }) },
   ]);
   await farm.expectNoLaunch();
-  const jobs = await farm.expectPassed(
-    farm.submit(`archs: 8.9 9.0\npools: [ada, pair]\nbuild: ${compile}\ntest: {run: test -s kernel.o}`),
-  );
-  expect(jobs.map((job) => job.attempt)).toMatchObject([
-    { audited: true, gpus: [] },
-    { gpus: [{ model: "NVIDIA L4" }] },
-    { gpus: [{ model: "NVIDIA H100" }, { model: "NVIDIA H100" }] },
-  ]);
-  await farm.expectNoLaunch();
+  const jobs = await farm.expectPlacedByGpu();
   expect(farm.launches()).toHaveLength(3);
   expect(jobs.flatMap((job) => slurm.named(job.attempt?.worker))).toMatchObject([
     { state: "COMPLETED", gres: "N/A", time: "30:00" },

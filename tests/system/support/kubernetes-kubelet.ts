@@ -9,7 +9,8 @@ import { json } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { hopper, toolkit } from "./farm";
 import type { Cluster } from "./kubernetes";
-import { ada, Daemon, fakeDriver, type LaunchingFarm } from "./slurm-and-kubernetes";
+import { Daemon } from "./daemon";
+import { ada, fakeDriver, type LaunchingFarm } from "./launching";
 
 interface Container {
   name: string;

@@ -9,7 +9,8 @@ import { stringify } from "yaml";
 import { expect, root } from "./farm";
 import { Kubelet, nodes } from "./kubernetes-kubelet";
 import { attempt, run } from "./shell";
-import { Daemon, freePorts, LaunchingFarm } from "./slurm-and-kubernetes";
+import { Daemon, freePorts } from "./daemon";
+import { LaunchingFarm } from "./launching";
 
 export const manifests = join(root, "docker/kubernetes");
 export const namespace = "gpumatrix-jobs";

@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { test as base } from "@playwright/test";
 import { expect, hopper, toolkitFlags } from "./farm";
 import { attempt, findProgram, run } from "./shell";
-import { ada, Daemon, fakeDriver, freePorts, LaunchingFarm } from "./slurm-and-kubernetes";
+import { Daemon, freePorts } from "./daemon";
+import { ada, fakeDriver, LaunchingFarm } from "./launching";
 
 /** Set where Slurm is unpacked and not installed. */
 const plugins = process.env.GPUMATRIX_TEST_SLURM_PLUGINS;

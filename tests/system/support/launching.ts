@@ -1,12 +1,10 @@
-// What the two engines' tests share: daemons, and a farm that launches its own workers.
+// A farm that launches its own workers, for the tests of both engines.
 
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { expect, type Job, program, release, root, SystemFarm } from "./farm";
+import { Daemon } from "./daemon";
+import { compile, expect, type Job, program, release, root, SystemFarm } from "./farm";
 import { findProgram } from "./shell";
 
 export const fakeDriver = join(root, "build/tests/fake_driver");
@@ -14,53 +12,6 @@ export const ada = "NVIDIA L4/89/24";
 
 export function missingOf(...programs: string[]) {
   return programs.filter((name) => !findProgram(name)).join(", ");
-}
-
-export async function freePorts(count: number) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
-}
-
-/** A program that runs beside the test. Its output goes to a file, since a test may block while a pipe fills. */
-export class Daemon {
-  readonly child: ChildProcess;
-
-  constructor(
-    command: string[],
-    private readonly log: string,
-    env = process.env,
-    cwd?: string,
-  ) {
-    writeFileSync(log, "");
-    this.child = spawn("/bin/sh", ["-c", 'exec "$@" >>"$0" 2>&1', log, ...command], {
-      env,
-      cwd,
-      stdio: "ignore",
-    });
-  }
-
-  get output() {
-    return readFileSync(this.log, "utf8");
-  }
-
-  get hasEnded() {
-    return this.child.exitCode !== null || this.child.signalCode !== null;
-  }
-
-  /** Fails at once, with its output, if it ends first. */
-  async until(isReady: () => unknown) {
-    await expect.poll(async () => this.hasEnded || Boolean(await isReady()), { intervals: [250] }).toBe(true);
-    expect(this.hasEnded, this.output).toBe(false);
-  }
-
-  async stop(signal: NodeJS.Signals = "SIGKILL") {
-    if (this.child.kill(signal)) {
-      await once(this.child, "exit");
-    }
-  }
 }
 
 interface Attempt {
@@ -170,6 +121,20 @@ export class LaunchingFarm extends SystemFarm {
     await expect.poll(() => client.output).toMatch(words);
     await expect.poll(() => this.run("workers")).toMatch(words);
     await expect.poll(async () => (await this.pools())[0].note).toMatch(words);
+  }
+
+  /** Builds, and tests on one Ada and on the pool `pair` of Hoppers. No launch is left afterwards. */
+  async expectPlacedByGpu() {
+    const jobs = await this.expectPassed(
+      this.submit(`archs: 8.9 9.0\npools: [ada, pair]\nbuild: ${compile}\ntest: {run: test -s kernel.o}`),
+    );
+    expect(jobs.map((job) => job.attempt)).toMatchObject([
+      { audited: true, gpus: [] },
+      { gpus: [{ model: "NVIDIA L4" }] },
+      { gpus: [{ model: "NVIDIA H100" }, { model: "NVIDIA H100" }] },
+    ]);
+    await this.expectNoLaunch();
+    return jobs;
   }
 
   async expectNoLaunch() {
