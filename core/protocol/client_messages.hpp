@@ -157,6 +157,8 @@ struct PoolView {
   int queued = 0;
   /// When the one that has waited longest became ready.
   std::optional<Time> waiting_since;
+  /// Slurm or Kubernetes can start workers for it.
+  bool on_demand = false;
 };
 
 /// A pool whose workers an engine starts.

@@ -27,7 +27,7 @@ net::Response list_workers(const Call& call, Body /*body*/) {
 }
 
 net::Response list_pools(const Call& call, Body /*body*/) {
-  PoolsView pools = view_pools(call.farm.scheduler(), call.named_pools);
+  PoolsView pools = view_pools(call.farm.scheduler(), call.named_pools, call.launching.launchable());
   pools.launchers = call.launching.views();
   return json_response(pools);
 }

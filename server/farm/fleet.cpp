@@ -15,8 +15,10 @@ void add_lane(PoolView& view, const Queue::Lane& lane, const Scheduler& schedule
   }
 }
 
-PoolView view_pool(const Scheduler& scheduler, const Pool& pool) {
-  PoolView view{.name = pool.name};
+PoolView view_pool(const Scheduler& scheduler, const Pool& pool, const Launchable& launchable) {
+  const auto& own = pool.gpus.group.capabilities;
+  PoolView view{.name = pool.name,
+                .on_demand = std::ranges::find_first_of(own, launchable.gpus) != own.end()};
   for (const auto& [id, worker] : scheduler.roster().workers()) {
     if (!worker.info || pool.platform.value_or(worker.info->platform) != worker.info->platform) {
       continue;
@@ -31,15 +33,15 @@ PoolView view_pool(const Scheduler& scheduler, const Pool& pool) {
   }
   for (const Queue::Lane& lane : scheduler.queue().lanes()) {
     const auto& wanted = lane.needs.gpus.group.capabilities;
-    if (std::ranges::find_first_of(wanted, pool.gpus.group.capabilities) != wanted.end()) {
+    if (std::ranges::find_first_of(wanted, own) != wanted.end()) {
       add_lane(view, lane, scheduler);
     }
   }
   return view;
 }
 
-PoolView view_builds(const Scheduler& scheduler) {
-  PoolView view{.name = "builds"};
+PoolView view_builds(const Scheduler& scheduler, const Launchable& launchable) {
+  PoolView view{.name = "builds", .on_demand = launchable.builds};
   for (const auto& [id, worker] : scheduler.roster().workers()) {
     view.gpus += worker.info ? worker.info->slots : 0;
     view.busy_gpus += worker.builds;
@@ -68,11 +70,12 @@ std::vector<WorkerView> view_workers(const Scheduler& scheduler) {
   return views;
 }
 
-PoolsView view_pools(const Scheduler& scheduler, std::span<const Pool> named_pools) {
+PoolsView view_pools(const Scheduler& scheduler, std::span<const Pool> named_pools,
+                     const Launchable& launchable) {
   std::vector<PoolView> views;
   views.reserve(named_pools.size());
   for (const Pool& pool : named_pools) {
-    views.push_back(view_pool(scheduler, pool));
+    views.push_back(view_pool(scheduler, pool, launchable));
   }
   std::vector<GpuGroup> groups = parse_gpu_name(generations().front() + "+");
   std::set<Capability> capabilities;
@@ -85,13 +88,13 @@ PoolsView view_pools(const Scheduler& scheduler, std::span<const Pool> named_poo
     add_unique(groups, {.name = capability.sm_name(), .capabilities = {capability}});
   }
   for (const GpuGroup& group : groups) {
-    const PoolView view = view_pool(scheduler, {.name = group.name, .gpus = {.group = group}});
+    const PoolView view = view_pool(scheduler, {.name = group.name, .gpus = {.group = group}}, launchable);
     if ((view.gpus > 0 || view.queued > 0) &&
         std::ranges::find(views, view.name, &PoolView::name) == views.end()) {
       views.push_back(view);
     }
   }
-  return {{.items = views}, view_builds(scheduler)};
+  return {{.items = views}, view_builds(scheduler, launchable)};
 }
 
 }  // namespace gpumatrix::server

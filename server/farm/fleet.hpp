@@ -5,10 +5,17 @@
 
 namespace gpumatrix::server {
 
+/// What the fleet can have on demand.
+struct Launchable {
+  bool builds = false;
+  std::vector<Capability> gpus;
+};
+
 /// By id.
 std::vector<WorkerView> view_workers(const Scheduler& scheduler);
 
 /// The named pools, then each generation that has a GPU or a waiting cell, then each capability in the fleet.
-PoolsView view_pools(const Scheduler& scheduler, std::span<const Pool> named_pools);
+PoolsView view_pools(const Scheduler& scheduler, std::span<const Pool> named_pools,
+                     const Launchable& launchable = {});
 
 }  // namespace gpumatrix::server

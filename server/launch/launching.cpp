@@ -110,6 +110,20 @@ std::string Launching::explain(const Needs& needs) const {
   return join(reasons, "; ");
 }
 
+Launchable Launching::launchable() const {
+  Launchable all;
+  for (const LaunchConfig& pool : configs_) {
+    if (pool.max == 0) {
+      continue;
+    }
+    all.builds = all.builds || pool.builds;
+    for (const GpuSelector& gpus : pool.gpus) {
+      std::ranges::copy(gpus.group.capabilities, std::back_inserter(all.gpus));
+    }
+  }
+  return all;
+}
+
 std::vector<LauncherView> Launching::views() const {
   std::vector<LauncherView> views;
   views.reserve(pools_.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/farm/fleet.hpp"
 #include "server/launch/launch_pool.hpp"
 
 namespace gpumatrix::server {
@@ -23,6 +24,7 @@ public:
   /// Refusal.
   WorkerInfo admit(TokenId token, const WorkerId& worker, const WorkerInfo& info);
   [[nodiscard]] std::vector<LauncherView> views() const;
+  [[nodiscard]] Launchable launchable() const;
 
 private:
   /// Empty if no pool may serve such a job.

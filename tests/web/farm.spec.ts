@@ -1,4 +1,6 @@
 import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, expectAccessible, release, test } from "./farm";
 
 test("the fleet shows queues and health, and an admin drains and resumes", async ({ page, farm }) => {
@@ -22,6 +24,27 @@ test("the fleet shows queues and health, and an admin drains and resumes", async
     "1",
     /\ds$/,
   ]);
+  await expectAccessible(page);
+});
+
+test("the fleet shows what can be launched, and why an engine refuses", async ({ page, farm }) => {
+  const slurm = { sbatch: "echo 'invalid partition specified: batch' >&2; exit 1", squeue: "", scancel: "" };
+  for (const [name, script] of Object.entries(slurm)) {
+    writeFileSync(join(farm.folder, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  }
+  const launch = "launch: {max: 4, slurm: {partition: batch}}";
+  farm.signal(
+    "config",
+    `pools: [{name: cpu, builds: true, ${launch}}, {name: big, gpu: sm_90, ${launch}}, {name: small, gpu: sm_75}]`,
+  );
+  farm.serverVariables = { PATH: `${farm.folder}:${process.env.PATH}` };
+  await farm.startServer("--config", join(farm.shared, "config"));
+  await farm.signIn(page, "fleet");
+  const pools = page.getByRole("region", { name: "Pools" }).last();
+  await expect(pools.getByRole("row")).toContainText([/Pool/, /on demand/, /on demand/, /no GPU/]);
+
+  farm.submit("build: {run: 'true'}");
+  await expect(page.getByRole("row", { name: "cpu Slurm" })).toContainText("invalid partition specified");
   await expectAccessible(page);
 });
 

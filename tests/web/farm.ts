@@ -26,6 +26,8 @@ export class Farm {
   readonly shared = join(this.folder, "shared");
   readonly admin = this.token("admin");
   url = "http://127.0.0.1:0";
+  /** Laid over the environment of the next server. */
+  serverVariables = {};
   private server?: ChildProcess;
   private readonly processes: ChildProcess[] = [];
 
@@ -80,6 +82,7 @@ export class Farm {
     const { child, said } = await this.start(
       ["server", "--data", join(this.folder, "data"), "--listen", this.url, ...flags],
       /listening on (\S+)\n/,
+      this.serverVariables,
     );
     [this.server, this.url] = [child, said[1]];
   }

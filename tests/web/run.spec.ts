@@ -204,3 +204,17 @@ test("the commands that a job shows do reproduce it", async ({ page, farm }) => 
   expect(output).toContain(`${release}-x86_64-v=it's [a]  passed`);
   expect(output).toContain("Jobs: 1 passed");
 });
+
+test("a reused build says so, and links to the one that ran", async ({ page, farm }) => {
+  await farm.startWorker("box", "");
+  for (const run of ["first", "second"]) {
+    expect(farm.submit("build: {run: 'true'}", "--wait"), run).toContain("passed");
+  }
+  await farm.signIn(page, "runs/2");
+  const grid = page.getByRole("region", { name: "Grid" });
+  await expect(grid).toContainText("reused");
+  await grid.getByRole("link", { name: "build: passed" }).click();
+  await page.getByRole("link", { name: "job 1", exact: true }).click();
+  await expect(page).toHaveURL(/jobs\/1$/);
+  await expect(page.getByText("Reused from")).toBeHidden();
+});

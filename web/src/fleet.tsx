@@ -9,13 +9,17 @@ import { useAction, useLoad, useTitle } from "./hooks";
 import { href } from "./router";
 import { useMay } from "./session";
 
+const onDemand: Look = { icon: "queued", tone: "plain", word: "on demand" };
+
 function PoolRow({ pool, name, unit }: { pool: Pool; name: string; unit: string }): JSX.Element {
   return (
     <tr>
       <th scope="row">{name}</th>
       <td>
         {pool.gpus === 0 ? (
-          <Badge icon="not_run" tone="caution" word={`no ${unit}`} />
+          <Badge
+            {...(pool.on_demand ? onDemand : { icon: "not_run", tone: "caution", word: `no ${unit}` })}
+          />
         ) : (
           <span class="usage">
             <meter aria-hidden="true" value={pool.busy_gpus} max={pool.gpus} />

@@ -177,6 +177,7 @@ export interface Pool {
   quarantined_gpus: number;
   queued: number;
   waiting_since: string | null;
+  on_demand: boolean;
 }
 
 export interface Launcher {
