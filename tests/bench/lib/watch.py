@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from lib.processes import memory_bytes
 
+Sample = TypeVar("Sample")
+
 
 @contextmanager
-def sampling(take_sample: Callable[[], float], step_s: float) -> Iterator[list[float]]:
-    samples: list[float] = []
+def sampling(take_sample: Callable[[], Sample], step_s: float) -> Iterator[list[Sample]]:
+    samples: list[Sample] = []
     is_over = threading.Event()
 
     def sample_until_over() -> None:
