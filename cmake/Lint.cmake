@@ -28,11 +28,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
     separate_arguments(flags)
     set(header ${binary_dir}/CMakeFiles/${bundle}.dir/cmake_pch.hxx)
     add_custom_command(OUTPUT ${header}.pch
-      COMMAND ${tidy_compiler} -std=c++${CMAKE_CXX_STANDARD} ${flags} -w -fpch-instantiate-templates
-        -x c++-header ${header} -o ${header}.pch
+      COMMAND ${tidy_compiler} -std=c++${CMAKE_CXX_STANDARD} ${flags} "$<TARGET_PROPERTY:${bundle},COMPILE_OPTIONS>"
+        -w -fpch-instantiate-templates -x c++-header ${header} -o ${header}.pch
       DEPENDS ${header}.gch ${tidy_file}
       COMMENT "Precompiling ${bundle} for clang-tidy"
-      VERBATIM)
+      COMMAND_EXPAND_LISTS VERBATIM)
     list(APPEND tidy_headers ${header}.pch)
   endforeach()
 endif()
