@@ -20,7 +20,7 @@ constexpr std::array gpus{
     GpuFacts{sm(52),  "maxwell",   "",    "580", "M40,M60,GTX 9[5-8]0"},
     GpuFacts{sm(53),  "",          "",    "",    "Nano,TX1", true},
     GpuFacts{sm(60),  "pascal",    "",    "580", "P100"},
-    GpuFacts{sm(61),  "pascal",    "",    "580", "P4,P40,GTX 10[3-8]0"},
+    GpuFacts{sm(61),  "pascal",    "",    "580", "P4,P40,GTX 10?0"},
     GpuFacts{sm(62),  "",          "",    "",    "TX2", true},
     GpuFacts{sm(70),  "volta",     "",    "580", "V100,V100S,Titan V"},
     GpuFacts{sm(72),  "",          "",    "",    "Xavier", true},
@@ -48,25 +48,18 @@ Strings words_of(std::string_view name) {
   return words;
 }
 
-/// How many of the first words, written together, match `pattern`; 0 if none do.
-std::size_t words_matching(std::span<const std::string> words, const std::string& pattern) {
-  std::string run;
-  for (std::size_t count = 1; count <= words.size(); ++count) {
-    run += words[count - 1];
-    if (glob_matches(pattern, run)) {
-      return count;
+/// Whether some run of neighbouring words, written together, matches `pattern`.
+bool has_run(const Strings& words, const std::string& pattern, bool from_start) {
+  for (std::size_t first = 0; first < (from_start ? 1 : words.size()); ++first) {
+    std::string run;
+    for (std::size_t last = first; last < words.size(); ++last) {
+      run += words[last];
+      if (glob_matches(pattern, run)) {
+        return true;
+      }
     }
   }
-  return 0;
-}
-
-/// Whether a word tells cards of one chip apart, as in "A100-SXM4-40GB" or "RTX 4070 Ti SUPER".
-bool is_variant(const std::string& word) {
-  const Strings variants = split(
-      "[0-9]* pcie sxm* nvl hbm* pg[0-9]* dgxs fhhl ls oem d m ti super laptop mobile gpu max q with design "
-      "generation sff workstation server edition nx nano agx",
-      " ");
-  return std::ranges::any_of(variants, [&](const std::string& glob) { return glob_matches(glob, word); });
+  return false;
 }
 
 }  // namespace
@@ -107,16 +100,12 @@ std::vector<Capability> capabilities_of(std::string_view generation) {
   return capabilities;
 }
 
-std::optional<Product> find_product(std::string_view name) {
-  const Strings words = words_of(name);
+std::optional<Capability> product_capability(std::string_view product) {
+  const Strings words = words_of(product);
   for (const GpuFacts& gpu : gpus) {
     for (const std::string& pattern : split(gpu.products, ",")) {
-      // Not split at "-", which a glob's range has.
-      if (const std::size_t count = words_matching(words, join(split(lower(pattern), " "), "")); count > 0) {
-        const auto rest = std::span(words).subspan(count);
-        const auto stray = std::ranges::find_if_not(
-            rest, [&](const std::string& word) { return is_variant(word) || word == gpu.generation; });
-        return Product{.capability = gpu.capability, .stray_word = stray == rest.end() ? "" : *stray};
+      if (has_run(words, join(split(lower(pattern), " "), ""), true)) {
+        return gpu.capability;
       }
     }
   }
@@ -134,13 +123,7 @@ Strings product_names() {
 }
 
 bool model_is_product(std::string_view model, std::string_view product) {
-  const Strings words = words_of(model);
-  for (std::span rest(words); !rest.empty(); rest = rest.subspan(1)) {
-    if (words_matching(rest, join(words_of(product), "")) > 0) {
-      return true;
-    }
-  }
-  return false;
+  return has_run(words_of(model), join(words_of(product), ""), false);
 }
 
 }  // namespace gpumatrix

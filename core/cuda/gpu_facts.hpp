@@ -35,14 +35,8 @@ bool is_same_chip(Capability left, Capability right);
 const Strings& generations();
 std::vector<Capability> capabilities_of(std::string_view generation);
 
-struct Product {
-  Capability capability;
-  /// The first word after the product's own that is no known variant of it, such as "PCIe" or "80GB" is.
-  std::string stray_word;
-};
-
-/// The product that a name such as "A100" or "rtx 4090" starts with.
-std::optional<Product> find_product(std::string_view name);
+/// The capability of a product such as "A100" or "rtx 4090".
+std::optional<Capability> product_capability(std::string_view product);
 Strings product_names();
 
 /// Whether the driver's name for a card ("NVIDIA A100-SXM4-40GB") names `product`. An A100 is no A10.

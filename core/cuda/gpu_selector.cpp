@@ -45,6 +45,37 @@ std::vector<GpuGroup> groups_from(Capability first, bool and_newer) {
   return groups;
 }
 
+bool is_name(const std::string& word) {
+  try {
+    return !parse_gpu_name(word).empty();
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+Strings known_names() {
+  Strings known = generations();
+  std::ranges::copy(product_names(), std::back_inserter(known));
+  return known;
+}
+
+/// Words may follow a product, as in "H100 80GB HBM3", but another GPU among them would be lost.
+void refuse_further_gpus(const std::string& name) {
+  // Shorter words, such as "Ti" or "D", are all close to some product.
+  constexpr std::size_t shortest_typo = 4;
+  std::string before;
+  for (const std::string& word : split(lower(name), " +")) {
+    const auto product = product_capability(before);
+    if (product && word != find_gpu(*product)->generation &&
+        (is_name(word) || Arch::parse(word) || parse_natural(word) ||
+         (word.size() >= shortest_typo && suggest(word, known_names()).ends_with('?')))) {
+      throw InputError(formatted("'{}' seems to be another GPU after the product in '{}'", word, trim(name)),
+                       "check its spelling, and put a comma between two GPUs");
+    }
+    before += word + " ";
+  }
+}
+
 }  // namespace
 
 std::vector<GpuGroup> parse_gpu_name(std::string_view text) {
@@ -71,15 +102,13 @@ std::vector<GpuGroup> parse_gpu_name(std::string_view text) {
                      "write " + arch->capability.sm_name());
   }
   const std::string product = join(split(name, " "), "-");
-  if (const auto found = find_product(name); found && is_plain_name(product)) {
+  if (const auto capability = product_capability(name); capability && is_plain_name(product)) {
     if (and_newer) {
-      return groups_from(found->capability, true);
+      return groups_from(*capability, true);
     }
-    return {{.name = product, .capabilities = {found->capability}, .product = std::string(trim(text))}};
+    return {{.name = product, .capabilities = {*capability}, .product = std::string(trim(text))}};
   }
-  Strings known = generations();
-  std::ranges::copy(product_names(), std::back_inserter(known));
-  const std::string hint = suggest(name, known);
+  const std::string hint = suggest(name, known_names());
   throw InputError(formatted("unknown GPU '{}'", text),
                    hint.ends_with('?')
                        ? hint
@@ -89,20 +118,10 @@ std::vector<GpuGroup> parse_gpu_name(std::string_view text) {
 }
 
 Strings split_gpu_names(std::string_view list) {
-  const auto is_name = [](const std::string& word) {
-    try {
-      return !parse_gpu_name(word).empty();
-    } catch (const InputError&) {
-      return false;
-    }
-  };
   Strings names;
   for (const std::string& piece : split(list, ",;")) {
     const Strings words = split(piece, " ");
-    const auto product = find_product(piece);
-    // "RTX PRO 6000 Blackwell" is one card, though two of its words could be read as names.
-    const bool is_one = product && product->stray_word.empty() && !is_name(words.front());
-    const bool is_list = !is_one && words.size() > 1 && std::ranges::count_if(words, is_name) > 1;
+    const bool is_list = words.size() > 1 && std::ranges::count_if(words, is_name) > 1;
     std::ranges::copy(is_list ? words : Strings{piece}, std::back_inserter(names));
   }
   return names;
@@ -112,14 +131,8 @@ std::vector<GpuGroup> parse_promised_gpus(std::string_view list) {
   std::vector<GpuGroup> groups;
   for (const std::string& name : split_gpu_names(list)) {
     std::ranges::move(parse_gpu_name(name), std::back_inserter(groups));
-    std::string_view plain = trim(name);
-    consume_suffix(plain, "+");
-    // A pool with such a word matches no card, which shows. A promise would only be the smaller for it.
-    if (const auto product = find_product(plain); product && !product->stray_word.empty()) {
-      throw InputError(
-          formatted("unknown GPU '{}' in '{}'", product->stray_word, trim(name)),
-          "if it is another GPU, check its spelling; if it is part of the card's name, leave it out");
-    }
+    // Such a pool matches no card, which shows. A promise would only be the smaller for it.
+    refuse_further_gpus(name);
   }
   return groups;
 }

@@ -84,6 +84,15 @@ TEST(GpuSelector, AProductIsItsOwnChip) {
                                           {"RTX 5000 Ada", "sm_89"},
                                           {"RTX 4000 SFF Ada", "sm_89"},
                                           {"RTX 2050", "sm_86"},
+                                          {"B300 SXM6 AC", "sm_103"},
+                                          {"A800 40GB Active", "sm_80"},
+                                          {"RTX 5090 D v2", "sm_120"},
+                                          {"GB200 NVL72", "sm_100"},
+                                          {"RTX 3050 A Laptop GPU", "sm_86"},
+                                          {"RTX 6000 Ada Lovelace", "sm_89"},
+                                          {"A100-SXM4-40GB MIG 3g.20gb", "sm_80"},
+                                          {"RTX 4070 Ti SUPER", "sm_89"},
+                                          {"H200 141GB HBM3e", "sm_90"},
                                           {"RTX 2080 Ti", "sm_75"},
                                           {"Quadro RTX 5000", "sm_75"},
                                           {"RTX A2000", "sm_86"},
@@ -99,7 +108,10 @@ TEST(GpuSelector, AProductIsItsOwnChip) {
 
 TEST(GpuSelector, ATypoAfterAProductDoesNotShrinkAPromise) {
   EXPECT_THAT(parse_promised_gpus("V100 Hopper"), SizeIs(2));
-  EXPECT_THAT(input_error_of([] { parse_promised_gpus("V100 Hoper"); }), HasSubstr("unknown GPU 'hoper'"));
+  for (const char* list :
+       {"V100 Hoper", "Tesla T4 8.0 9.0", "RTX 3090 4090", "RTX 4090 90", "T4 90a", "RTX 4090 hopper"}) {
+    EXPECT_THAT(input_error_of([&] { parse_promised_gpus(list); }), HasSubstr("GPU")) << list;
+  }
 }
 
 TEST(GpuSelector, MemoryIsNominalAndDriversAreRanges) {
