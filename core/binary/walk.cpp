@@ -3,6 +3,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <array>
+
 #include "core/files/scratch.hpp"
 #include "core/files/tar.hpp"
 #include "core/text/format.hpp"
@@ -38,6 +40,14 @@ bool has_name_like(const std::string& name, std::initializer_list<const char*> g
   return std::ranges::any_of(globs, [&](const char* glob) { return glob_matches(glob, name); });
 }
 
+/// Mach-O and the attributes that macOS keeps beside a file, PE, LLVM's bitcode, and WebAssembly.
+bool is_foreign(std::string_view start) {
+  using namespace std::string_view_literals;
+  return std::ranges::any_of(std::array{"\xCF\xFA\xED\xFE"sv, "\xCE\xFA\xED\xFE"sv, "\xCA\xFE\xBA\xBE"sv,
+                                        "\0\5\x16\7"sv, "MZ"sv, "BC\xC0\xDE"sv, "\0asm"sv},
+                             [&](std::string_view magic) { return start.starts_with(magic); });
+}
+
 /// A file whose name says that it is a binary, and whose start does not, has been damaged. A folder or a
 /// package may also hold text under such a name, as a stand-in for a link, and objects of other tools.
 bool is_damaged(const std::string& path, std::string_view start, bool was_named) {
@@ -49,8 +59,7 @@ bool is_damaged(const std::string& path, std::string_view start, bool was_named)
                                 "*.whl", "*.zip", "*.conda", "*.tar", "*.tgz", "*.tar.*z*"});
   }
   const bool is_text = !start.empty() && !start.contains('\0');
-  // macOS keeps a file's attributes beside it, in "._NAME".
-  return !is_text && !name.starts_with("._") &&
+  return !is_text && !is_foreign(start) &&
          has_name_like(name, {"*.a", "*.so", "*.so.[0-9]", "*.so.[0-9]*[0-9]", "*.cubin", "*.fatbin", "*.whl",
                               "*.conda"});
 }

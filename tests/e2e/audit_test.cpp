@@ -106,7 +106,7 @@ TEST_F(AuditTest, ADamagedFileGetsAMessageAndNoVerdict) {
 TEST_F(AuditTest, ADamagedLibraryDoesNotHideBesideASoundOne) {
   folder.write("dist/good.o", corpus_file("118-sm90.o"));
   folder.write("dist/libalias.so", "libgood.so.1");
-  folder.write("dist/._libgood.so", std::string(100, '\0'));
+  folder.write("dist/for_macos.so", "\xCF\xFA\xED\xFE" + std::string(100, '\0'));
   EXPECT_EQ(audit({"dist"}).code, 0);
   folder.write("dist/libbad.so.1", std::string(5000, '\0'));
   ASSERT_EQ(run_command({"tar", "czf", "dist.tgz", "dist"}, folder.path()).code, 0);
