@@ -17,8 +17,8 @@ Strings listed_by_git(const fs::path& folder) {
   Captured listed = ask_checkout(folder, list_command);
   // Without its index, a tracked file that a rule ignores would be left out. The words are git's setting, in
   // any language.
-  if (!listed.exit.succeeded() &&
-      (listed.errors.contains("safe.directory") || fs::exists(folder / ".git" / "index"))) {
+  if (!listed.exit.succeeded() && (listed.errors.contains("safe.directory") ||
+                                   ask_checkout(folder, "rev-parse --git-dir").exit.succeeded())) {
     throw InputError(formatted("cannot list the files of {}: {}", folder.string(), trim(listed.errors)));
   }
   // Outside a repository, or in a folder that its repository ignores, an empty one lets git apply the rules.

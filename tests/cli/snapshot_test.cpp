@@ -45,7 +45,7 @@ TEST_F(SnapshotTest, ARepositoryThatGitRefusesIsNotTakenForAPlainFolder) {
   git("", {"init"});
   git("", {"add", "--force", "src/a.o"});
   folder.write(".git/index", "damaged");
-  EXPECT_THAT(input_error_of([&] { cli::source_files(folder.path()); }), HasSubstr("cannot list the files"));
+  EXPECT_THAT(input_error_of([&] { cli::source_files(folder / "src"); }), HasSubstr("cannot list the files"));
 }
 
 }  // namespace
