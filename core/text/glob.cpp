@@ -35,6 +35,20 @@ bool path_glob_matches(std::string_view pattern, std::string_view path) {
   return matched.back();
 }
 
+bool path_glob_reaches(std::string_view pattern, std::string_view folder) {
+  const Strings parts = components(pattern);
+  const Strings names = components(folder);
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    if (at == names.size() || parts[at] == "**") {
+      return true;
+    }
+    if (!glob_matches(parts[at], names[at])) {
+      return false;
+    }
+  }
+  return false;
+}
+
 bool stays_inside(std::string_view path) {
   const Strings parts = components(path);
   return !parts.empty() && !path.starts_with('/') && !contains(parts, "..") && !path.contains('\0');

@@ -185,10 +185,10 @@ TEST_F(FarmTest, AStoredMatrixCanUseTheServersNamedPools) {
   const Json run = client({"submit", "--stored", "ci@1", "--wait", "--json"}).json();
   EXPECT_THAT(job_states(run), ElementsAre("build passed", "big passed"));
   EXPECT_EQ(run.at("matrix_revision"), 1);
-  EXPECT_EQ(
-      Json::parse(call("GET", "pools").body).at("items").at(0),
-      Json::parse(
-          R"({"name": "big", "gpus": 1, "busy_gpus": 0, "quarantined_gpus": 0, "queued": 0, "waiting_since": null})"));
+  EXPECT_EQ(Json::parse(call("GET", "pools").body).at("items").at(0),
+            Json::parse(
+                R"({"name": "big", "gpus": 1, "busy_gpus": 0, "quarantined_gpus": 0, "queued": 0,
+              "waiting_since": null, "on_demand": false})"));
 }
 
 TEST_F(FarmTest, ClientsSayWhatIsWrongByTheirExitCode) {

@@ -13,93 +13,97 @@ namespace gpumatrix::worker {
 namespace {
 
 constexpr std::size_t max_artifacts = 50'000;
-constexpr int max_folder_links = 1000;
+/// Links among linked folders multiply.
+constexpr int max_followed_links = 10'000;
 
 [[noreturn]] void fail(const std::string& detail) {
   throw JobEnded(JobState::failed, reason::artifacts, detail);
 }
 
-/// The part of a glob before its first wildcard, so that the search need not start at the top.
-fs::path fixed_prefix(const std::string& glob) {
-  fs::path prefix;
-  for (const std::string& name : split(glob, "/")) {
-    if (name.find_first_of("*?[\\") != std::string::npos) {
-      break;
-    }
-    prefix /= name;
-  }
-  return prefix;
-}
-
-void require_inside(const fs::path& path, const fs::path& folder) {
-  if (fs::weakly_canonical(path).lexically_relative(fs::canonical(folder)).begin()->string() == "..") {
-    fail(formatted("'{}' is a link that leads out of the source folder; copy the file instead",
-                   path.lexically_relative(folder).string()));
-  }
-}
-
-/// Nothing that a glob takes in may be passed over in silence, or it would miss its audit.
+/// The files that a glob takes in. None may be passed over in silence, or it would miss its audit.
 class Search {
 public:
-  Search(const std::string& glob, const fs::path& folder) : glob_(glob + "/**"), folder_(folder) {}
+  Search(const std::string& glob, const fs::path& folder)
+      : glob_(glob), below_(glob + "/**"), folder_(folder), real_folder_(fs::canonical(folder)) {
+    enter({});
+  }
 
+  Strings files;
+  /// Folders that cannot be read, and links to those outside the source, which are not the job's to hand on.
+  Strings left_out;
+
+private:
   // NOLINTNEXTLINE(misc-no-recursion): as deep as the folders are.
-  void visit(const fs::path& path, bool is_start = false) {
-    const std::string relative = path.lexically_normal().lexically_relative(folder_);
-    const bool is_wanted = path_glob_matches(glob_, relative);
+  void enter(const fs::path& below) {
     std::error_code error;
-    const fs::file_status status = fs::status(path, error);
-    if (is_wanted && fs::is_regular_file(status)) {
-      require_inside(path, folder_);
-      paths_.push_back(relative);
-    }
-    if (!fs::is_directory(status)) {
-      return;
-    }
-    if (is_start || fs::is_symlink(path)) {
-      if (!is_start && (!is_wanted || leads_back(path))) {
-        return;
-      }
-      require_inside(path, folder_);
-      if (++links_ > max_folder_links) {
-        fail(formatted("the artifacts lead through more than {} links to folders", max_folder_links));
-      }
-    }
-    const fs::directory_iterator entries(path, error);
-    if (error && is_wanted) {
-      fail(formatted("the folder '{}' cannot be read: {}", relative, error.message()));
+    const fs::directory_iterator entries(folder_ / below, error);
+    if (error) {
+      left_out.push_back(below);
     }
     for (const fs::directory_entry& entry : entries) {
-      visit(entry.path());
+      const fs::path path = below / entry.path().filename();
+      if (entry.is_regular_file(error) && path_glob_matches(below_, path.native())) {
+        require_inside(path);
+        files.push_back(path);
+      } else if (entry.is_directory(error) && path_glob_reaches(below_, path.native()) &&
+                 (!entry.is_symlink() || may_follow(path))) {
+        enter(path);
+      }
     }
   }
 
-  Strings take_paths() { return std::move(paths_); }
-
-private:
-  /// To a folder that the search is in the middle of, or one above that.
-  [[nodiscard]] bool leads_back(const fs::path& link) const {
-    const fs::path target = fs::canonical(link);
-    for (fs::path above = link.parent_path(); is_within(above, folder_); above = above.parent_path()) {
-      if (fs::canonical(above) == target) {
-        return true;
+  bool may_follow(const fs::path& link) {
+    // One that the glob spells out.
+    if (is_within(fs::path(glob_).lexically_normal(), link)) {
+      require_inside(link);
+      return true;
+    }
+    const fs::path target = fs::canonical(folder_ / link);
+    // One that leads back to a folder on the way here has nothing new.
+    for (fs::path above = link; !above.empty();) {
+      above = above.parent_path();
+      if (fs::canonical(folder_ / above) == target) {
+        return false;
       }
     }
-    return false;
+    if (!is_within(target, real_folder_) || ++followed_ > max_followed_links) {
+      left_out.push_back(link);
+      return false;
+    }
+    return true;
+  }
+
+  void require_inside(const fs::path& path) const {
+    if (!is_within(fs::canonical(folder_ / path), real_folder_)) {
+      fail(formatted("'{}' is a link that leads out of the source folder; copy the file instead",
+                     path.string()));
+    }
   }
 
   std::string glob_;
-  const fs::path& folder_;
-  Strings paths_;
-  int links_ = 0;
+  std::string below_;
+  fs::path folder_;
+  fs::path real_folder_;
+  int followed_ = 0;
 };
 
 }  // namespace
 
 Strings files_matching(const std::string& glob, const fs::path& folder) {
-  Search search(glob, folder);
-  search.visit(folder / fixed_prefix(glob), true);
-  return search.take_paths();
+  return Search(glob, folder).files;
+}
+
+Strings warnings_of_search(const Strings& globs, const fs::path& folder) {
+  Strings warnings;
+  for (const std::string& glob : globs) {
+    if (const Strings folders = Search(glob, folder).left_out; !folders.empty()) {
+      warnings.push_back(
+          formatted("'{}' was not looked for in '{}': it is unreadable, or a link out of the source, or past "
+                    "the limit of {} links",
+                    glob, printable(folders.front()), max_followed_links));
+    }
+  }
+  return warnings;
 }
 
 Strings find_artifacts(const Strings& globs, const fs::path& folder) {

@@ -7,6 +7,8 @@ namespace gpumatrix::worker {
 /// The files that a glob names below `folder`, relative to it. Throws JobEnded for a link that leads out of
 /// it.
 Strings files_matching(const std::string& glob, const fs::path& folder);
+/// One for each glob whose search had to leave a folder out.
+Strings warnings_of_search(const Strings& globs, const fs::path& folder);
 
 /// The files that `globs` name below `folder`, relative to it and sorted. A glob that names a folder takes
 /// all in it. Throws JobEnded for a glob that matches nothing, or a link that leads out of the folder.

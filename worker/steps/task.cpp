@@ -132,6 +132,8 @@ private:
       take_source_back(enclosure_);
     }
     Strings artifacts = find_artifacts(spec_.build.artifacts, source);
+    std::ranges::move(warnings_of_search(spec_.build.artifacts, source),
+                      std::back_inserter(result_.warnings));
     if (const auto stale = prebuilt.first_unwritten()) {
       result_.warnings.push_back(
           formatted("the artifact '{}' came with the source, and the build did not write it", *stale));

@@ -69,10 +69,15 @@ bool may_be_report(const fs::path& path) {
   if (path.extension() != ".xml") {
     return false;
   }
-  // What was parsed before an error stays, and it may be UTF-16.
+  std::string_view rest = trim(start);
+  if (rest.starts_with("<?")) {
+    rest = rest.contains("?>") ? trim(rest.substr(rest.find("?>") + 2)) : "";
+  }
+  // It may be UTF-16. What was parsed before an error stays.
   pugi::xml_document document;
   std::ignore = document.load_buffer(start.data(), start.size());
-  return std::string_view("testsuites").starts_with(document.document_element().name());
+  return std::string_view("<testsuite").starts_with(rest) ||
+         std::string_view(document.document_element().name()).starts_with("testsuite");
 }
 
 Strings reports_matching(const std::string& glob, const fs::path& folder) {
@@ -148,6 +153,7 @@ void judge_reports(AttemptResult& result, const std::string& glob, const fs::pat
     }
   };
   try {
+    std::ranges::move(warnings_of_search({glob}, folder), std::back_inserter(result.warnings));
     record_cases(result, read_reports(glob, folder), masker);
   } catch (const std::runtime_error& error) {
     fail(reason::no_tests, error.what());

@@ -22,17 +22,23 @@ TEST(Artifacts, GlobsTakeFilesFoldersAndLinksWithin) {
               ElementsAre("build/a.so", "build/a.so.1", "build/data/x/y.bin"));
 }
 
-TEST(Artifacts, ALinkedFolderIsTakenOrRefusedButNeverDropped) {
+TEST(Artifacts, ALinkedFolderIsTakenOrNamedButNeverDropped) {
   const Folder folder;
+  const fs::path source = folder / "source";
   folder.write("source/dist/a.o", "");
   folder.write("source/made/b.o", "");
-  fs::create_directory_symlink("../made", folder / "source/dist/lib");
-  fs::create_directory_symlink("../dist", folder / "source/made/loop");
-  EXPECT_THAT(find_artifacts({"dist"}, folder / "source"), ElementsAre("dist/a.o", "dist/lib/b.o"));
-  fs::create_directory_symlink("/usr", folder / "source/dist/system");
-  EXPECT_THAT(find_artifacts({"dist/*.o"}, folder / "source"), ElementsAre("dist/a.o"));
-  EXPECT_THAT([&] { find_artifacts({"dist"}, folder / "source"); },
-              ThrowsMessage<JobEnded>(HasSubstr("'dist/system' is a link that leads out")));
+  folder.write("elsewhere/c.o", "");
+  fs::create_directory_symlink("../made", source / "dist/lib");
+  fs::create_directory_symlink("..", source / "made/up");
+  fs::create_directory_symlink(folder / "elsewhere", source / "dist/out");
+  for (const char* glob : {"dist", "dist/**/*.o"}) {
+    EXPECT_THAT(find_artifacts({glob}, source), ElementsAre("dist/a.o", "dist/lib/b.o"));
+    EXPECT_THAT(warnings_of_search({glob}, source), ElementsAre(HasSubstr("'dist/out'")));
+  }
+  EXPECT_THAT(find_artifacts({"d*/l*/*.o"}, source), ElementsAre("dist/lib/b.o"));
+  EXPECT_THAT(warnings_of_search({"dist/*.o"}, source), IsEmpty());
+  EXPECT_THAT([&] { find_artifacts({"dist/out/*.o"}, source); },
+              ThrowsMessage<JobEnded>(HasSubstr("leads out")));
 }
 
 TEST(Artifacts, AGlobMustMatchAndMayNotLeadOut) {

@@ -68,9 +68,11 @@ TEST(TestReport, FailuresComeFirstNamedAndMasked) {
 TEST(TestReport, OnlyReportsAreRemovedBeforeTheTest) {
   const Folder folder;
   folder.write("old.xml", "<testsuites/>");
-  folder.write("fixture.xml", "<scene/>");
+  folder.write("fixture.xml", "<tests><scene/></tests>");
+  folder.write("malformed.xml", "1 < 2");
   remove_reports("**/*.xml", folder.path());
-  EXPECT_TRUE(fs::exists(folder / "fixture.xml") && !fs::exists(folder / "old.xml"));
+  EXPECT_TRUE(fs::exists(folder / "fixture.xml") && fs::exists(folder / "malformed.xml") &&
+              !fs::exists(folder / "old.xml"));
 }
 
 }  // namespace
