@@ -36,7 +36,7 @@ function(gpumatrix_tests name)
 endfunction()
 
 gpumatrix_tests(unit_tests
-  cli/snapshot_test.cpp
+  cli/client/snapshot_test.cpp
   core/binary/audit_test.cpp
   core/cuda/arch_list_test.cpp
   core/cuda/compatibility_test.cpp
@@ -47,17 +47,18 @@ gpumatrix_tests(unit_tests
   core/matrix/check_test.cpp
   core/matrix/matrix_test.cpp
   core/matrix/plan_test.cpp
+  core/process/process_test.cpp
   core/protocol/protocol_test.cpp
   core/text/text_test.cpp
   fuzz/property_test.cpp
-  server/farm_test.cpp
+  server/farm/farm_test.cpp
   server/launch/launch_test.cpp
   server/scheduler/scheduler_test.cpp
   server/store/store_test.cpp
   worker/isolation/isolation_test.cpp
-  core/process/process_test.cpp
   worker/steps/steps_test.cpp
-  worker/steps/test_report_test.cpp)
+  worker/steps/test_report_test.cpp
+  worker/toolkit/toolbox_test.cpp)
 target_link_libraries(unit_tests PRIVATE fuzz_targets)
 
 gpumatrix_tests(e2e_tests

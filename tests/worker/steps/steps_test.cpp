@@ -4,7 +4,6 @@
 #include "worker/steps/job_environment.hpp"
 #include "worker/steps/outcome.hpp"
 #include "worker/toolkit/compilers.hpp"
-#include "worker/toolkit/toolbox.hpp"
 
 namespace gpumatrix::test {
 namespace {
@@ -126,22 +125,6 @@ TEST(Outcome, AFailureIsHeldAgainstItsPrediction) {
   EXPECT_TRUE(contradicts_prediction(judged(Outcome::native, "CUDA error 209")));
   EXPECT_FALSE(contradicts_prediction(judged(Outcome::native, "wrong pixel")));
   EXPECT_FALSE(contradicts_prediction(judged(Outcome::partial, "CUDA error 209")));
-}
-
-TEST(Toolbox, SeesALibraryThatIsWrittenOver) {
-  const Folder folder;
-  folder.write("program", "");
-  folder.write("lib/libcurand_static.a", "old");
-  const Toolkit toolkit{.nvcc = folder / "program", .native = {.libraries = folder / "lib"}};
-  const HostCompiler host{.path = folder / "program"};
-  Toolbox toolbox({});
-  const auto fingerprint = [&] {
-    return toolbox.fingerprint({.toolkit = &toolkit, .host = &host}, this_platform);
-  };
-  const std::string before = fingerprint();
-  EXPECT_EQ(fingerprint(), before);
-  folder.write("lib/libcurand_static.a", "newer");
-  EXPECT_NE(fingerprint(), before);
 }
 
 }  // namespace
