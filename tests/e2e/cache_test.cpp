@@ -225,10 +225,19 @@ int host_value() { return VALUE; }
     object("--options-file=options");
   }
   EXPECT_EQ(hits(), "1");
-  // The same call as before, but the script now writes a header that hides the source's.
-  const std::string call = "nvcc -MD -MF main.d -Imade -I. -c main.cu";
-  EXPECT_EQ(submit(formatted("build: {{run: {}}}", call)).code, 0);
-  EXPECT_EQ(submit(formatted("build: {{run: mkdir made; echo broken >made/host.h; {}}}", call)).code, 1);
+}
+
+TEST_F(CacheTest, CcacheSeesANewlyMadeHeaderThatHidesAnother) {
+  start_worker();
+  project.write("main.cu", "#include <config.h>\n");
+  project.write("config.h", "");
+  const char* matrix = "build: {run: sh configure; nvcc -MD -MF main.d -Imade -I$TMPDIR -I. -c main.cu}";
+  project.write("configure", "");
+  EXPECT_EQ(submit(matrix).code, 0);
+  for (const char* folder : {"made", "$TMPDIR"}) {
+    project.write("configure", formatted("mkdir -p {0}; echo broken >{0}/config.h", folder));
+    EXPECT_EQ(submit(matrix).code, 1) << folder;
+  }
 }
 
 TEST_F(CacheTest, AGpuIsNotHeldWhileItsInputsDownload) {

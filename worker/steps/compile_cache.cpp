@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::chrono::days longest_disuse{14};
 
-/// ccache does not notice a new header that hides another, so all that may bring one counts.
+/// ccache does not notice a new header that hides another, so all that may bring one counts. The job's nvcc
+/// adds the headers that the build has made by then.
 std::string salt_for(const JobSpec& spec, const std::string& tools, const Strings& source_files) {
   Strings parts = source_files;
   parts.insert(parts.end(), {tools, spec.script.run});
@@ -52,6 +53,7 @@ std::optional<CompileCache> CompileCaches::open_to(const Assignment& assignment,
   const auto seen_as = error ? std::nullopt : enclosure.mount_writable(folder, "ccache");
   return seen_as ? std::optional(CompileCache{.program = program_,
                                               .folder = *seen_as,
+                                              .job_folder = enclosure.inside(),
                                               .max_bytes = max_bytes_,
                                               .salt = salt_for(assignment.spec, tools, source_files)})
                  : std::nullopt;

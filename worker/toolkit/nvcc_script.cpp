@@ -17,6 +17,12 @@ for argument do
 done
 )";
 
+/// In the job's folder, prints a hash of the names of its headers. It fails if it cannot list them all.
+constexpr const char* hash_header_names =
+    R"(found=$(find source tmp -regextype posix-extended \
+      -iregex '.*\.(h|hh|hpp|hxx|h\+\+|cuh|inc|inl|ipp|tpp|tcc|def)' 2>/dev/null) &&
+      printf %s "$found" | sort | sha256sum)";
+
 Strings compression_flags(std::optional<Compression> mode, const ToolkitFacts& facts) {
   if (!mode) {
     return {};
@@ -35,12 +41,14 @@ std::string through_ccache(const CompileCache& cache, const std::string& own_hos
   return formatted(R"(case " $* ; $NVCC_PREPEND_FLAGS $NVCC_APPEND_FLAGS " in
   *native* | *@* | *-optf=* | *--options-file=* | *\;*-optf* | *\;*--options-file*) ;;
   *" -MD "*)
-    [ "$host" = {} ] && CCACHE_CONFIGPATH=/dev/null CCACHE_DIR={} CCACHE_MAXSIZE={}k CCACHE_DEPEND=1 \
-      CCACHE_TEMPDIR="$TMPDIR" CCACHE_COMPILERCHECK="string:{} $NVCC_PREPEND_FLAGS, $NVCC_APPEND_FLAGS, $INCLUDES" \
+    [ "$host" = {} ] && header_names=$(cd {} && {}) &&
+      CCACHE_CONFIGPATH=/dev/null CCACHE_DIR={} CCACHE_MAXSIZE={}k CCACHE_DEPEND=1 CCACHE_TEMPDIR="$TMPDIR" \
+      CCACHE_COMPILERCHECK="string:{} $header_names $NVCC_PREPEND_FLAGS, $NVCC_APPEND_FLAGS, $INCLUDES" \
       exec {} {} ;;
 esac
 )",
-                   own_host, shell_quoted(cache.folder.string()), cache.max_bytes / 1000 + 1, cache.salt,
+                   own_host, shell_quoted(cache.job_folder.string()), hash_header_names,
+                   shell_quoted(cache.folder.string()), cache.max_bytes / 1000 + 1, cache.salt,
                    shell_quoted(cache.program.string()), call);
 }
 

@@ -7,8 +7,9 @@ namespace gpumatrix::worker {
 /// ccache, as one job is to use it.
 struct CompileCache {
   fs::path program;
-  /// As the job sees it.
+  /// These two are as the job sees them.
   fs::path folder;
+  fs::path job_folder;
   std::int64_t max_bytes = 0;
   /// It must differ wherever an object might, for a reason that ccache cannot see.
   std::string salt;
