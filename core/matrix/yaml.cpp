@@ -181,12 +181,30 @@ private:
   NodePtr root_;
 };
 
-std::string syntax_hint(const std::string& message) {
-  if (message == YAML::ErrorMsg::UNKNOWN_ANCHOR) {
+/// What pasting from a page or a chat leaves behind. The parser may only stumble over it on a later line.
+std::optional<std::string> pasting_hint(const std::string& text, int last_line) {
+  std::optional<std::string> hint;
+  std::istringstream lines(text);
+  std::string line;
+  for (int number = 1; number <= last_line && std::getline(lines, line); ++number) {
+    const std::string before_value = line.substr(0, std::min(line.find(": "), line.find('#')));
+    if (line.starts_with("```")) {
+      hint = formatted("remove the Markdown fence on line {}", number);
+    } else if (before_value.contains("\u00A0")) {
+      hint = formatted("line {} has a no-break space (U+00A0); use a plain space", number);
+    }
+  }
+  return hint;
+}
+
+std::string syntax_hint(const std::string& text, const YAML::Exception& error) {
+  if (error.msg == YAML::ErrorMsg::UNKNOWN_ANCHOR) {
     return "a value that starts with * is an alias; if it is a glob, put it in quotes";
   }
-  return "indent with spaces, and quote any value that starts with > < * & or holds ': ', or ${...} inside [ "
-         "] or { }";
+  return pasting_hint(text, error.mark.line + 1)
+      .value_or(
+          "indent with spaces, and quote any value that starts with > < * & or holds ': ', or ${...} inside "
+          "[ ] or { }");
 }
 
 }  // namespace
@@ -212,7 +230,7 @@ NodePtr parse_yaml(const std::string& text, Findings& findings) {
     findings.add({.code = std::string(syntax_code),
                   .line = error.mark.line + 1,
                   .message = "this is not valid YAML: " + error.msg,
-                  .fix = syntax_hint(error.msg)});
+                  .fix = syntax_hint(text, error)});
   }
   return nullptr;
 }
