@@ -12,6 +12,7 @@ void add_audit(Command program);
 void add_diagnose(Command program);
 void add_diff(Command program);
 void add_prune(Command program);
+void add_archs(Command program);
 void add_run(Command program);
 void add_submit(Command program);
 void add_status(Command program);

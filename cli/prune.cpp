@@ -1,13 +1,20 @@
-#include <elf.h>
-
 #include "cli/commands.hpp"
 #include "cli/flags/promise_flags.hpp"
+#include "cli/render/prune_report.hpp"
+#include "cli/support/interrupts.hpp"
 #include "cli/support/terminal.hpp"
 #include "core/cuda/arch_list.hpp"
 #include "core/cuda/toolkit_facts.hpp"
+#include "core/files/paths.hpp"
 #include "core/process/environment.hpp"
+#include "core/prune/generations.hpp"
+#include "core/prune/path_pruner.hpp"
+#include "core/prune/promise_policy.hpp"
+#include "core/prune/wheel_names.hpp"
 #include "core/text/format.hpp"
 #include "worker/toolkit/nvprune.hpp"
+
+#include <list>
 
 namespace gpumatrix::cli {
 namespace {
@@ -17,10 +24,13 @@ constexpr int max_library_depth = 4;
 
 /// The arguments of `gpumatrix prune`.
 struct Options {
-  std::string library;
+  std::string path;
   std::string output;
   PromiseFlags promise;
   std::string keep = "auto";
+  Strings allow_partial;
+  bool recompress = false;
+  bool split = false;
   std::string nvprune;
 };
 
@@ -30,7 +40,7 @@ fs::path find_nvprune(const Options& options) {
   if (!options.nvprune.empty()) {
     return options.nvprune;
   }
-  fs::path folder = fs::canonical(options.library);
+  fs::path folder = fs::canonical(options.path);
   for (int depth = 0; depth < max_library_depth; ++depth) {
     folder = folder.parent_path();
     if (is_program(folder / "bin/nvprune")) {
@@ -62,10 +72,184 @@ Targets parse_keep(const std::string& words) {
   return targets;
 }
 
-Platform detect_platform(const fs::path& library) {
-  const File file = File::open(library);
-  return contains(Binary(Bytes(file), DataSearch::never).machines(), EM_AARCH64) ? Platform::sbsa
-                                                                                 : Platform::x86_64;
+PruneGoal goal_of(const Options& options) {
+  return {.promise = options.promise.promise(Platform::x86_64),
+          .sbsa_promise = options.promise.promise(Platform::sbsa),
+          .keep = parse_keep(options.keep),
+          .recompress = options.recompress,
+          .allow_partial = options.allow_partial};
+}
+
+/// Returns an absolute path that has a file name, even if `path` is "." or ends with a slash.
+fs::path with_file_name(const fs::path& path) {
+  const fs::path normal = fs::absolute(path).lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+/// Throws InputError if writing to `output` would change the input, or replace a folder's content.
+void check_output(const Options& options, const fs::path& output) {
+  if (std::error_code ignored; fs::equivalent(options.path, output, ignored)) {
+    throw InputError("the output would overwrite the input", "pass a different path to -o");
+  }
+  if (!fs::is_directory(options.path)) {
+    return;
+  }
+  if (is_within(fs::weakly_canonical(fs::absolute(output)), fs::canonical(options.path))) {
+    throw InputError("the output would be inside the input folder", "pass a different path to -o");
+  }
+  if (fs::exists(output) && !(fs::is_directory(output) && fs::is_empty(output))) {
+    throw InputError(formatted("{} already exists", output.string()),
+                     "remove it, or pass a different path to -o");
+  }
+}
+
+/// Prints the report's notes, and the reason why the copy must not be written if there is one. Returns true
+/// if the copy may be written.
+bool accept(const PruneReport& report, const std::string& path) {
+  if (report.binaries.empty() && report.notes.size() == 1 && report.notes.front().name == path &&
+      report.notes.front().kind == PruneNote::Kind::nvidia_library) {
+    throw InputError(formatted("{} is one of NVIDIA's libraries, whose license forbids modifying it", path),
+                     "ship it as it is, or link its static version and prune that");
+  }
+  print_note(render_prune_notes(report.notes));
+  if (const PrunedBinary* binary = report.find_loss(); binary != nullptr && binary->loss) {
+    print_error(formatted("{}: {}", binary->name, describe_loss(*binary->loss, "leave out --keep")));
+    return false;
+  }
+  if (!report.has_wanted_code()) {
+    print_error(formatted("{}: it has no device code for the requested GPUs", path));
+    return false;
+  }
+  return true;
+}
+
+ExitCode prune_with_nvprune(const Options& options, const fs::path& output, const std::stop_token& stop) {
+  if (options.recompress || options.split) {
+    throw InputError(
+        formatted("{} is pruned with nvprune, which cannot do --recompress or --split", options.path));
+  }
+  const PromisePolicy policy(goal_of(options));
+  worker::PruneOutcome outcome;
+  try {
+    const File file = File::open(options.path);
+    outcome =
+        worker::prune_and_verify({.nvprune = find_nvprune(options),
+                                  .input = options.path,
+                                  .output = output,
+                                  .keep = parse_keep(options.keep),
+                                  .promise = policy.promise_for(Binary(Bytes(file), DataSearch::never))},
+                                 nullptr, stop);
+  } catch (const InputError& error) {
+    throw InputError(formatted("{}: {}", options.path, error.what()), error.fix());
+  }
+  if (!outcome.written) {
+    print_error(formatted("{}: {}", options.path,
+                          outcome.loss ? describe_loss(*outcome.loss, "leave out --keep")
+                                       : "it has no device code for the requested GPUs"));
+    return ExitCode::failed;
+  }
+  outcome.written->file = output;
+  print_result(render_pruned_file(*outcome.written));
+  return ExitCode::passed;
+}
+
+ExitCode prune_to_one_output(const Options& options, const std::stop_token& stop) {
+  fs::path output = options.output;
+  if (fs::is_directory(output) && !fs::is_directory(options.path)) {
+    output /= fs::path(options.path).filename();
+  }
+  check_output(options, output);
+  if (!options.nvprune.empty() || worker::requires_nvprune(options.path)) {
+    return prune_with_nvprune(options, output, stop);
+  }
+  const fs::path destination = with_file_name(output);
+  const PrunedCopy copy({.path = options.path, .name = options.path}, destination.parent_path(),
+                        PromisePolicy(goal_of(options)), stop);
+  const PruneReport& report = copy.report();
+  if (!accept(report, options.path)) {
+    return ExitCode::failed;
+  }
+  copy.commit(destination);
+  print_result(render_pruned_file({.file = output,
+                                   .size_before = total_size(options.path),
+                                   .size_after = total_size(destination),
+                                   .kept = report.kept()}) +
+               render_pruned_binaries(report, options.path));
+  return ExitCode::passed;
+}
+
+/// Returns the goal for each GPU generation, with the generation's label.
+std::vector<std::pair<std::string, PruneGoal>> split_goal(const PruneGoal& whole) {
+  const std::vector<GenerationPromise> x86_64 = split_by_generation(whole.promise);
+  std::vector<std::pair<std::string, PruneGoal>> goals;
+  for (const auto& [label, sbsa_promise] : split_by_generation(whole.sbsa_promise.value_or(whole.promise))) {
+    const auto same = std::ranges::find(x86_64, label, &GenerationPromise::label);
+    PruneGoal& goal = goals.emplace_back(label, whole).second;
+    goal.promise = same == x86_64.end() ? Promise() : same->promise;
+    goal.sbsa_promise = sbsa_promise;
+  }
+  return goals;
+}
+
+/// Returns the path of one generation's output. Only a wheel can have another name than the input, since
+/// programs find a library by its name.
+fs::path split_output(const Options& options, const std::string& label) {
+  const std::string name = with_file_name(options.path).filename();
+  if (name.ends_with(".whl") && !fs::is_directory(options.path)) {
+    return fs::path(options.output) / labelled_wheel_name(name, label);
+  }
+  return fs::path(options.output) / label / name;
+}
+
+ExitCode prune_by_generation(const Options& options, const std::stop_token& stop) {
+  if (!options.nvprune.empty() || worker::requires_nvprune(options.path)) {
+    return prune_with_nvprune(options, options.output, stop);
+  }
+  const PruneGoal whole = goal_of(options);
+  if (!whole.keep.empty()) {
+    throw InputError("--split chooses the archs for each generation, so it cannot be used with --keep");
+  }
+  if (fs::exists(options.output) && !fs::is_directory(options.output)) {
+    throw InputError(formatted("{} is not a folder", options.output), "with --split, pass a folder to -o");
+  }
+  const fs::path folder = with_file_name(options.output);
+  std::list<PrunedCopy> copies;
+  std::vector<SplitOutput> outputs;
+  PruneReport combined;
+  for (const auto& [label, goal] : split_goal(whole)) {
+    const fs::path output = split_output(options, label);
+    check_output(options, output);
+    const PruneReport& report =
+        copies
+            .emplace_back(PruneInput{.path = options.path, .name = options.path, .wheel_label = label},
+                          fs::exists(folder) ? folder : folder.parent_path(), PromisePolicy(goal), stop)
+            .report();
+    std::ranges::copy(report.binaries, std::back_inserter(combined.binaries));
+    for (const PruneNote& note : report.notes) {
+      add_unique(combined.notes, note);
+    }
+    outputs.push_back({.generation = label, .kept = report.kept()});
+    if (report.has_wanted_code()) {
+      outputs.back().path = output;
+    }
+  }
+  if (!accept(combined, options.path)) {
+    return ExitCode::failed;
+  }
+  auto copy = copies.begin();
+  for (SplitOutput& output : outputs) {
+    if (output.path.empty()) {
+      print_warning(formatted("{} has no device code for {}, which therefore gets no output", options.path,
+                              output.generation));
+    } else {
+      fs::create_directories(output.path.parent_path());
+      copy->commit(output.path);
+      output.size = total_size(output.path);
+    }
+    ++copy;
+  }
+  print_result(render_split(outputs, options.path, total_size(options.path)));
+  return ExitCode::passed;
 }
 
 ExitCode prune(const Options& options) {
@@ -73,52 +257,35 @@ ExitCode prune(const Options& options) {
     throw InputError("prune needs to know which GPUs to support",
                      "list the GPUs with --gpu, or pass --future");
   }
-  if (std::error_code ignored; fs::equivalent(options.library, options.output, ignored)) {
-    throw InputError("the output would overwrite the input library", "pass a different path to -o");
-  }
-  const Targets keep = parse_keep(options.keep);
-  worker::PruneOutcome outcome;
+  const Interrupts interrupts;
   try {
-    const Promise promise = options.promise.promise(detect_platform(options.library));
-    outcome = worker::prune_and_verify({.nvprune = find_nvprune(options),
-                                        .input = options.library,
-                                        .output = options.output,
-                                        .keep = keep,
-                                        .promise = promise},
-                                       nullptr);
-  } catch (const InputError& error) {
-    throw InputError(formatted("{}: {}", options.library, error.what()), error.fix());
+    return options.split ? prune_by_generation(options, interrupts.first())
+                         : prune_to_one_output(options, interrupts.first());
+  } catch (const ReadStopped&) {
+    print_error("interrupted; nothing was written");
+    return ExitCode::incomplete;
   }
-  if (!outcome.written) {
-    std::string cause = "the library has no device code for the requested GPUs";
-    if (outcome.loss) {
-      cause = worker::describe_loss(*outcome.loss, "leave out --keep");
-    }
-    print_error(formatted("{}: {}", options.library, cause));
-    return ExitCode::failed;
-  }
-  const PrunedFile& file = *outcome.written;
-  print_result(
-      formatted("{}: {} to {}, which saves {}\nkept {}; no fatbin lost support for a requested GPU\n",
-                options.output, format_size(file.size_before), format_size(file.size_after),
-                format_size(file.size_before - file.size_after), join(file.kept, " ", &Target::text)));
-  return ExitCode::passed;
 }
 
 }  // namespace
 
 void add_prune(Command program) {
-  Command command = program.add(
-      "prune", "Shrink a static library with nvprune, and verify that it still supports your GPUs");
+  Command command =
+      program.add("prune", "Remove the device code that your GPUs do not need, and verify the result");
   Options& options = command.set_action(prune);
-  command.required("LIB", "", &options.library, "The static library or object file to prune");
-  command.required("-o,--output", "FILE", &options.output,
+  command.required("PATH", "", &options.path, "A library, executable, object, fatbin, DLL, wheel or folder");
+  command.required("-o,--output", "PATH", &options.output,
                    "Where to write the pruned copy; nothing is written if verification fails");
   options.promise.declare(command);
   command.option("--keep", "LIST", &options.keep,
                  "The archs to keep, such as sm_70,compute_75 (default: those that --gpu and --future need)");
+  command.option("--allow-partial", "GLOB", &options.allow_partial,
+                 "Keep these kernels recognizable for 'audit --allow-partial' (repeatable)");
+  command.flag("--recompress", options.recompress,
+               "Store the kept code with zstd, if --driver can read that");
+  command.flag("--split", options.split, "Write one copy for each GPU generation into the output folder");
   command.option("--nvprune", "FILE", &options.nvprune,
-                 "The nvprune to run (default: from the library's toolkit, $CUDA_HOME or $PATH)");
+                 "Prune a static library with this nvprune (default: only NVIDIA's libraries use one)");
 }
 
 }  // namespace gpumatrix::cli

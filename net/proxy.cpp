@@ -1,9 +1,9 @@
 #include "net/proxy.hpp"
 
-#include <boost/beast/core/detail/base64.hpp>
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
 
+#include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
 #include "core/text/input_error.hpp"
 
@@ -33,13 +33,6 @@ bool is_exempt(const Address& server, std::string_view item) {
     return host == item || host.ends_with(formatted(".{}", item));
   };
   return matches(lower(server.host)) || matches(lower(server.authority()));
-}
-
-std::string encode_base64(const std::string& bytes) {
-  namespace base64 = boost::beast::detail::base64;
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
-  return text;
 }
 
 }  // namespace

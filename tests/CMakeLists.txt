@@ -54,6 +54,7 @@ gpumatrix_tests(unit_tests
   core/binary/kernel_readers_test.cpp
   core/binary/rehearsal_test.cpp
   core/binary/walk_test.cpp
+  core/cuda/arch_advice_test.cpp
   core/cuda/arch_list_test.cpp
   core/cuda/compatibility_test.cpp
   core/cuda/driver_support_test.cpp
@@ -72,6 +73,9 @@ gpumatrix_tests(unit_tests
   core/protocol/json_test.cpp
   core/protocol/junit_test.cpp
   core/protocol/protocol_test.cpp
+  core/prune/layout_test.cpp
+  core/prune/names_test.cpp
+  core/prune/rewrite_test.cpp
   core/source/git_needs_test.cpp
   core/text/text_test.cpp
   fuzz/property_test.cpp
@@ -92,6 +96,7 @@ gpumatrix_tests(unit_tests
   worker/isolation/isolation_test.cpp
   worker/local_job_test.cpp
   worker/steps/error_line_test.cpp
+  worker/steps/forced_jit_test.cpp
   worker/steps/job_environment_test.cpp
   worker/steps/status_test.cpp
   worker/steps/artifacts_test.cpp
@@ -121,6 +126,7 @@ gpumatrix_tests(e2e_tests
   e2e/notify_test.cpp
   e2e/outside_tools_test.cpp
   e2e/pipeline_test.cpp
+  e2e/prune_test.cpp
   e2e/reproduce_test.cpp
   e2e/run_test.cpp
   e2e/shipped_files_test.cpp

@@ -11,16 +11,16 @@ namespace gpumatrix::worker {
 namespace {
 
 WorkerInfo make_worker_info(const WorkerOptions& options, const Machine& machine) {
-  WorkerInfo info{
-      .name = options.name,
-      .version = GPUMATRIX_VERSION,
-      .platform = this_platform,
-      .slots = options.slots,
-      .gpus = machine.gpus.gpus,
-      .features = {feature::strict, feature::trace, feature::one_of, feature::pipelines, feature::inventory},
-      .labels = options.labels,
-      .resources = options.resources,
-      .compilers = machine.compilers};
+  WorkerInfo info{.name = options.name,
+                  .version = GPUMATRIX_VERSION,
+                  .platform = this_platform,
+                  .slots = options.slots,
+                  .gpus = machine.gpus.gpus,
+                  .features = {feature::strict, feature::trace, feature::one_of, feature::pipelines,
+                               feature::inventory, feature::prune},
+                  .labels = options.labels,
+                  .resources = options.resources,
+                  .compilers = machine.compilers};
 
   std::ranges::copy(std::views::keys(options.secrets), std::back_inserter(info.secrets));
   return info;

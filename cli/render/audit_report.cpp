@@ -42,6 +42,29 @@ std::string indented(const std::string& lines) {
   return join(split(lines, "\n"), "", [](const std::string& line) { return "  " + line + "\n"; });
 }
 
+/// Describes what the GPUs that use an arch would run without it, as in "sm_86, sm_89: native (sm_80)".
+std::string describe_fallbacks(const ArchShare& share) {
+  if (!share.fallbacks) {
+    return {};
+  }
+  std::vector<std::pair<std::string, Strings>> groups;
+  for (const ArchFallback& fallback : *share.fallbacks) {
+    std::string result = outcome_cell(fallback.outcome).text;
+    if (!fallback.archs.empty() && fallback.outcome != Outcome::fails) {
+      result += formatted(" ({})", join(fallback.archs, ", "));
+    }
+    if (groups.empty() || groups.back().first != result) {
+      groups.emplace_back(result, Strings());
+    }
+    groups.back().second.push_back(fallback.gpu);
+  }
+  if (groups.empty()) {
+    return "no audited GPU uses it";
+  }
+  return join(groups, "; ",
+              [](const auto& group) { return formatted("{}: {}", join(group.second, ", "), group.first); });
+}
+
 /// Renders one file's report: a summary line, a table of its archs, and a table of the outcome on each GPU.
 std::string render_file(const FileReport& file) {
   std::string text = styled(Stream::out, Tone::strong, file.path) + ": ";
@@ -52,7 +75,8 @@ std::string render_file(const FileReport& file) {
     std::vector<TableRow> archs;
     archs.reserve(file.archs.size());
     for (const ArchShare& share : file.archs) {
-      archs.push_back(plain_row({share.arch, std::to_string(share.images), format_size(share.bytes)}));
+      archs.push_back(plain_row(
+          {share.arch, std::to_string(share.images), format_size(share.bytes), describe_fallbacks(share)}));
     }
     std::vector<TableRow> targets;
     targets.reserve(file.targets.size());
@@ -62,7 +86,7 @@ std::string render_file(const FileReport& file) {
                          {.text = describe_drivers(target)},
                          {.text = target.reason}});
     }
-    text += indented(render_table({"arch", "images", "bytes"}, archs)) +
+    text += indented(render_table({"arch", "images", "bytes", "if dropped"}, archs)) +
             indented(render_table({"GPU", "outcome", "minimum driver", "reason"}, targets));
   } else if (std::ranges::count(file.targets, Outcome::not_inspected, &TargetReport::outcome) > 0) {
     text += "not inspected\n";

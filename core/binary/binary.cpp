@@ -143,6 +143,7 @@ void Binary::add_host_object(const std::string& name, const HostObject& object) 
   add_unique(machines_, object.machine);
   is_linked_ = object.is_linked;
   is_windows_ = object.is_windows;
+  is_signed_ = object.is_signed;
   registers_fatbins_ = registers_fatbins_ || object.registers_fatbins;
   linkage_ = object.linkage;
   std::ranges::copy(object.device_link.referenced, std::back_inserter(device_link_.referenced));
@@ -160,6 +161,7 @@ void Binary::add_host_object(const std::string& name, const HostObject& object) 
     } else {
       for (Fatbin& fatbin : read_fatbins(bytes)) {
         fatbin.relocatable = role == HostSection::Role::relocatable_fatbins;
+        fatbin.is_device_linked = object.device_linked_fatbins.contains(fatbin.container.position());
         found.push_back(std::move(fatbin));
       }
     }
@@ -222,6 +224,28 @@ bool Binary::defines_any_code() {
     }
   }
   return false;
+}
+
+Binary Binary::without(const Target& target) {
+  const auto is_dropped = [&](const StoredImage& image) {
+    return image.code && image.code->target() == target;
+  };
+  // The symbols of a fatbin cannot be read once it is empty.
+  for (std::size_t index = 0; index < fatbins_.size(); ++index) {
+    if (std::ranges::all_of(fatbins_[index].images, is_dropped)) {
+      symbols(index);
+    }
+  }
+  Binary copy = *this;
+  for (Fatbin& fatbin : copy.fatbins_) {
+    if (!fatbin.is_embedded() || !std::ranges::all_of(fatbin.images, is_dropped)) {
+      std::erase_if(fatbin.images, is_dropped);
+    } else {
+      // Embedded code always has an image. One that is neither a cubin nor PTX makes the audit skip it.
+      fatbin.images = {StoredImage()};
+    }
+  }
+  return copy;
 }
 
 void Binary::search_data() {

@@ -39,12 +39,16 @@ public:
   const Symbols& symbols_at_any_cost(std::size_t fatbin);
   /// True if any fatbin defines a kernel, a variable or a function.
   bool defines_any_code();
+  /// Returns a copy as it would be without the images of one target. Every fatbin keeps its index.
+  Binary without(const Target& target);
 
   /// Returns the size of the file.
   [[nodiscard]] std::uint64_t size() const { return size_; }
   /// True for an executable or a shared library, whose `-rdc` code has been through the device linker.
   [[nodiscard]] bool is_linked() const { return is_linked_; }
   [[nodiscard]] bool is_windows() const { return is_windows_; }
+  /// True for a Windows file with an Authenticode signature.
+  [[nodiscard]] bool is_signed() const { return is_signed_; }
   /// Returns the CPU architectures of the host code, as ELF machine numbers such as EM_X86_64.
   [[nodiscard]] const std::vector<std::uint16_t>& machines() const { return machines_; }
   [[nodiscard]] const Linkage& linkage() const { return linkage_; }
@@ -75,6 +79,7 @@ private:
   std::map<std::size_t, Symbols> symbols_;
   bool is_linked_ = false;
   bool is_windows_ = false;
+  bool is_signed_ = false;
   bool registers_fatbins_ = false;
   std::vector<std::uint16_t> machines_;
   Linkage linkage_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <boost/algorithm/hex.hpp>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -50,6 +51,10 @@ Digest Digest::of_file(const fs::path& path) {
     hasher.add(chunk);
   }
   return hasher.finish();
+}
+
+std::string Digest::bytes() const {
+  return boost::algorithm::unhex(hex_);
 }
 
 Hasher::Hasher() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {

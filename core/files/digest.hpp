@@ -21,6 +21,8 @@ public:
   static Digest of_file(const fs::path& path);
 
   [[nodiscard]] const std::string& text() const { return hex_; }
+  /// Returns the hash as 32 bytes.
+  [[nodiscard]] std::string bytes() const;
   bool operator==(const Digest&) const = default;
 
 private:

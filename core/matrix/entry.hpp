@@ -68,7 +68,7 @@ struct Test {
   Script script;
   /// The path, glob or folder of the JUnit report that the test writes, or empty if there is none.
   std::string junit;
-  /// True to run the test a second time with CUDA_FORCE_PTX_JIT=1, on each pool that can run the entry's PTX.
+  /// True to run the test a second time from PTX alone, on each pool that can run the entry's PTX.
   bool force_jit = false;
   /// True if the test's kernel launches are traced. `launches: false` turns this off.
   bool trace = true;
@@ -109,6 +109,8 @@ struct PruneRule {
   /// The targets to keep. Only used with Keep::listed.
   Targets targets;
   int line = 0;
+  /// True to store the code that is kept with zstd. Only a rule for artifacts can have this.
+  bool recompress = false;
 };
 
 /// The compression mode for fatbins, named as in nvcc's `--compress-mode`.

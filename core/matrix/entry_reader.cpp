@@ -177,7 +177,8 @@ private:
       read_fields(*item, "a pruning rule",
                   {{"libraries", globs},
                    {"artifacts", globs},
-                   {"keep", [&](const Node& value) { read_keep(value, rule); }}},
+                   {"keep", [&](const Node& value) { read_keep(value, rule); }},
+                   {"recompress", [&](const Node& value) { rule.recompress = as_bool(value); }}},
                   values_.findings);
       const Node* libraries = item->find("libraries");
       const Node* artifacts = item->find("artifacts");
@@ -189,6 +190,11 @@ private:
                            "missing_key");
       }
       rule.scope = libraries != nullptr ? PruneScope::libraries : PruneScope::artifacts;
+      if (rule.recompress && (libraries != nullptr || rule.keep == Keep::all)) {
+        throw InvalidValue(
+            item->line, "'recompress' works only in a rule that prunes artifacts",
+            "remove it, or write the rule as {artifacts: [out/*.so], keep: auto, recompress: true}");
+      }
     }
     return rules;
   }

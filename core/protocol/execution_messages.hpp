@@ -23,6 +23,9 @@ struct ExecutionRequest {
   /// If true, an interactive shell on this process's standard streams replaces the script, and the phases
   /// after the script are skipped.
   bool opens_shell = false;
+  /// True to set CUDA_FORCE_PTX_JIT, for a `force_jit` test whose inputs could not be stripped of their
+  /// cubins.
+  bool sets_jit_variable = false;
 };
 
 /// How a job's script ended. Both `code` and `signal` are empty if the script could not be killed.
@@ -94,12 +97,13 @@ struct ExecutionFacts {
   std::optional<ScriptExit> exit;
   Strings warnings;
 
-  // The next five members are documented in AttemptFacts.
+  // The next six members are documented in AttemptFacts.
   std::string nvcc;
   std::string host_compiler;
   std::vector<PrunedFile> pruned;
   Strings links;
   bool only_repackaged = false;
+  std::vector<FatbinRange> toolkit_fatbins;
 
   /// The paths of a build's artifacts, relative to its source folder.
   Strings artifacts;

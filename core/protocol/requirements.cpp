@@ -80,6 +80,11 @@ std::optional<UnmetRequirement> check_environment(const Requirements& requiremen
     return UnmetRequirement::platform;
   }
   if (uses_toolkit) {
+    if (requirements.prunes_artifacts && !contains(worker.features, feature::prune)) {
+      Requirements with_nvprune = requirements;
+      with_nvprune.nvprune = true;
+      return search_tools(with_nvprune, worker.toolkits).unmet;
+    }
     return search_tools(requirements, worker.toolkits).unmet;
   }
   if (requirements.container) {
@@ -113,6 +118,16 @@ std::optional<UnmetRequirement> check_cell(const Requirements& requirements, con
   return check_environment(requirements, worker);
 }
 
+/// True if a worker that has only nvprune cannot apply a rule, because nvprune takes only static libraries
+/// and objects.
+bool is_beyond_nvprune(const PruneRule& rule) {
+  const auto can_match_archive = [](const std::string& glob) {
+    return glob.ends_with(".a") || glob.ends_with(".o") || (glob.ends_with('*') && !glob.contains(".so"));
+  };
+  return rule.scope == PruneScope::artifacts && rule.keep != Keep::all &&
+         (rule.recompress || !std::ranges::all_of(rule.globs, can_match_archive));
+}
+
 /// Returns the worker features that a job requires. A test requires tracing only in strict mode, or if it
 /// lists kernels under `launches`. Any other test may run on a worker that cannot trace, and then gets the
 /// caveat `not_traced`.
@@ -129,6 +144,9 @@ Strings required_features(const JobSpec& spec) {
   }
   if (spec.build.budget.spills) {
     features.emplace_back(feature::inventory);
+  }
+  if (std::ranges::any_of(spec.build.prune, is_beyond_nvprune)) {
+    features.emplace_back(feature::prune);
   }
   const bool is_new_kind_of_job =
       spec.kind == JobKind::build ? !spec.needs.empty() || !spec.build.audit
@@ -214,7 +232,11 @@ Requirements requirements_of(const JobSpec& spec) {
   requirements.builder_gpu =
       resolve_archs(spec.archs, toolkit_facts(spec.cuda).archs).mode == ArchList::Mode::native;
   for (const PruneRule& rule : spec.build.prune) {
-    requirements.nvprune = requirements.nvprune || rule.keep != Keep::all;
+    if (rule.keep != Keep::all && rule.scope == PruneScope::libraries) {
+      requirements.nvprune = true;
+    } else if (rule.keep != Keep::all) {
+      requirements.prunes_artifacts = true;
+    }
   }
   requirements.link = prunes_libraries(spec);
   return requirements;

@@ -16,6 +16,8 @@ struct Requirements {
   std::optional<CudaVersion> cuda;
   std::optional<Compiler> compiler;
   bool nvprune = false;
+  /// True if the job prunes artifacts. A worker without the feature `prune` needs nvprune for that.
+  bool prunes_artifacts = false;
   /// True if the worker must be able to link for `platform`. That rules out a cross compiler whose toolkit
   /// lacks the libraries for that platform.
   bool link = false;

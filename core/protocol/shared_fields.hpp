@@ -22,7 +22,9 @@ BOOST_DESCRIBE_STRUCT(Source, (), (sha256, git, ref, commit))
 BOOST_DESCRIBE_STRUCT(Artifact, (), (path, sha256, size, executable))
 BOOST_DESCRIBE_STRUCT(Status, (), (state, reason, detail))
 BOOST_DESCRIBE_STRUCT(PrunedFile, (), (file, size_before, size_after, kept, removed))
-BOOST_DESCRIBE_STRUCT(ArchShare, (), (arch, images, bytes))
+BOOST_DESCRIBE_STRUCT(ArchFallback, (), (gpu, archs, outcome))
+BOOST_DESCRIBE_STRUCT(ArchShare, (), (arch, images, bytes, fallbacks))
+BOOST_DESCRIBE_STRUCT(FatbinRange, (), (path, first, count))
 BOOST_DESCRIBE_STRUCT(KernelCode, (),
                       (registers, local_bytes, shared_bytes, max_threads, stub, code_bytes, hash))
 BOOST_DESCRIBE_STRUCT(TargetReport, (), (gpu, outcome, reason, minimum_driver))
@@ -35,6 +37,7 @@ BOOST_DESCRIBE_STRUCT(LogLine, (), (number, text))
 BOOST_DESCRIBE_STRUCT(AttemptFacts, (),
                       (exit_code, signal, cuda_error, nvcc, host_compiler, image, pruned, warnings, audited,
                        prediction, disagrees, tests, reused_from, links, stuck, gpu_work, has_unnamed_kernels,
-                       trace_note, unconfirmed_launches, error_line, not_inspected, only_repackaged))
+                       trace_note, unconfirmed_launches, error_line, not_inspected, only_repackaged,
+                       toolkit_fatbins))
 
 }  // namespace gpumatrix

@@ -7,7 +7,7 @@ namespace gpumatrix {
 BOOST_DESCRIBE_STRUCT(ArchRequest, (), (words, wish, newest_ptx))
 BOOST_DESCRIBE_STRUCT(Variable, (), (name, value))
 BOOST_DESCRIBE_STRUCT(Script, (), (run, timeout))
-BOOST_DESCRIBE_STRUCT(PruneRule, (), (scope, globs, keep, targets, line))
+BOOST_DESCRIBE_STRUCT(PruneRule, (), (scope, globs, keep, targets, line, recompress))
 BOOST_DESCRIBE_STRUCT(GpuGroup, (), (name, capabilities, product))
 BOOST_DESCRIBE_STRUCT(GpuSelector, (), (group, count, memory_bytes, driver))
 BOOST_DESCRIBE_STRUCT(Promise, (), (gpus, future, driver, jit))
@@ -26,7 +26,7 @@ BOOST_DESCRIBE_STRUCT(JobSpec, (),
 BOOST_DESCRIBE_STRUCT(Claim, (), (running, stopping, accept, draining, quarantined, fetching, disk_full))
 BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (attempt, job, run, spec, source, inputs, gpus, must_link, private_paths, project,
-                       branch, tag, tiers, input_conflict))
+                       branch, tag, tiers, input_conflict, toolkit_fatbins))
 BOOST_DESCRIBE_STRUCT(BuildQuery, (), (key))
 BOOST_DESCRIBE_STRUCT(EarlierBuild, (AttemptFacts), (artifacts))
 BOOST_DESCRIBE_STRUCT(BuildOffer, (), (reuse, wait_for))
@@ -47,14 +47,15 @@ BOOST_DESCRIBE_STRUCT(AuditReport, (), (files, problems, reach, findings, packag
 BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts),
                       (artifacts, audit, inventory, cases, kernels, quarantined, build_key, disk_full))
 
-BOOST_DESCRIBE_STRUCT(ExecutionRequest, (), (assignment, secrets, passed, gpus, reuse, opens_shell))
+BOOST_DESCRIBE_STRUCT(ExecutionRequest, (),
+                      (assignment, secrets, passed, gpus, reuse, opens_shell, sets_jit_variable))
 BOOST_DESCRIBE_STRUCT(ScriptExit, (), (code, signal, timed_out, stuck))
 BOOST_DESCRIBE_STRUCT(PhaseFailure, (), (kind, detail))
 BOOST_DESCRIBE_STRUCT(DriverError, (), (stage, code, kernel))
 BOOST_DESCRIBE_STRUCT(LaunchTrace, (), (launches, kernels, has_all_names, loaded_driver, errors))
 BOOST_DESCRIBE_STRUCT(ExecutionFacts, (),
                       (failure, exit, warnings, nvcc, host_compiler, pruned, links, only_repackaged,
-                       artifacts, audit, has_inventory, trace))
+                       toolkit_fatbins, artifacts, audit, has_inventory, trace))
 
 GPUMATRIX_JSON_MESSAGE(WorkerInfo)
 GPUMATRIX_JSON_MESSAGE(Assignment)

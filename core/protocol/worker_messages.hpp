@@ -34,6 +34,8 @@ inline constexpr const char* one_of = "one_of";
 inline constexpr const char* pipelines = "pipelines";
 /// The worker reports the kernels of a build's artifacts.
 inline constexpr const char* inventory = "inventory";
+/// The worker prunes artifacts of every kind without nvprune, and understands `recompress`.
+inline constexpr const char* prune = "prune";
 }  // namespace feature
 
 /// The HTTP header that carries a random secret, which each worker generates for itself. The secret prevents
@@ -169,6 +171,8 @@ struct Assignment {
   Strings tiers;
   /// If two of the needed builds have different files at one path, this says which, and the job must fail.
   std::string input_conflict;
+  /// For a `force_jit` test, the fatbins in `inputs` that come from the toolkit's static libraries.
+  std::vector<FatbinRange> toolkit_fatbins;
 };
 
 /// The server's response to a Claim: the attempts that the worker should start and stop.
@@ -285,6 +289,8 @@ struct AttemptFacts {
   Strings not_inspected;
   /// True if a build ran no CUDA compiler, and only packaged the device code of the builds that it needs.
   bool only_repackaged = false;
+  /// For a build, the fatbins in its artifacts that come from the toolkit's static libraries.
+  std::vector<FatbinRange> toolkit_fatbins;
 };
 
 /// The report that a worker sends when an attempt ends.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/beast/core/detail/base64.hpp>
 #include <boost/endian/conversion.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
@@ -127,6 +128,13 @@ std::string with_escapes(std::string_view bytes, std::string_view special, std::
   for (const char c : printable(bytes)) {
     text += special.contains(c) ? escape(c) : std::string(1, c);
   }
+  return text;
+}
+
+std::string encode_base64(std::string_view bytes) {
+  namespace base64 = boost::beast::detail::base64;
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  base64::encode(text.data(), bytes.data(), bytes.size());
   return text;
 }
 

@@ -11,6 +11,8 @@ std::string decode_text(std::string_view bytes);
 
 bool is_utf8(std::string_view text);
 
+std::string encode_base64(std::string_view bytes);
+
 /// Returns the text with each byte that is not part of a valid UTF-8 sequence replaced by U+FFFD.
 std::string replace_invalid_utf8(std::string_view bytes);
 

@@ -36,7 +36,7 @@ std::vector<Input> inputs_in_the_way(const InputsByPath& inputs, const std::stri
 JobInputs merge_inputs(const std::string& entry, std::span<const BuildFiles> builds) {
   // Nearly every job has at most one input, whose artifacts are already sorted.
   if (builds.size() == 1) {
-    return {.files = builds.front().artifacts};
+    return {.files = builds.front().artifacts, .toolkit_fatbins = builds.front().toolkit_fatbins};
   }
   JobInputs merged;
   InputsByPath inputs;
@@ -51,10 +51,13 @@ JobInputs merge_inputs(const std::string& entry, std::span<const BuildFiles> bui
               "different paths, or narrow 'needs'",
               *other.entry, build.entry, std::min(artifact.path, other.artifact->path));
         }
+        std::erase_if(merged.toolkit_fatbins,
+                      [&](const FatbinRange& range) { return range.is_in(other.artifact->path); });
         inputs.erase(other.artifact->path);
       }
       inputs[artifact.path] = {.artifact = &artifact, .entry = &build.entry};
     }
+    std::ranges::copy(build.toolkit_fatbins, std::back_inserter(merged.toolkit_fatbins));
   }
   for (const auto& [path, input] : inputs) {
     merged.files.push_back(*input.artifact);

@@ -10,6 +10,7 @@ namespace gpumatrix::server {
 struct BuildFiles {
   std::string entry;
   std::vector<Artifact> artifacts;
+  std::vector<FatbinRange> toolkit_fatbins;
 };
 
 /// The files that a job gets over its source.
@@ -18,6 +19,8 @@ struct JobInputs {
   std::vector<Artifact> files;
   /// A sentence about two files that cannot both be put in place. It is empty if there are none.
   std::string conflict;
+  /// The builds' `toolkit_fatbins`, without those of files that were replaced.
+  std::vector<FatbinRange> toolkit_fatbins;
 };
 
 /// Merges the artifacts of the builds that a job of `entry` needs, which are in the order of their jobs. Two

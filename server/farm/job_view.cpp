@@ -44,6 +44,10 @@ Assignment recipe_of(const JobRecord& job, Tables& tables) {
        job.inputs.empty() ? std::vector<JobRecord>() : tables.jobs.all_inputs(job.id)) {
     builds.push_back(
         {.entry = build.spec.entry, .artifacts = tables.attempts.artifacts(build.attempt.value_or(0))});
+    if (const auto attempt =
+            job.spec.cell.force_jit ? tables.attempts.find(build.attempt.value_or(0)) : std::nullopt) {
+      builds.back().toolkit_fatbins = attempt->view.toolkit_fatbins;
+    }
   }
   JobInputs inputs = merge_inputs(job.spec.entry, builds);
   return {.job = job.id,
@@ -55,7 +59,8 @@ Assignment recipe_of(const JobRecord& job, Tables& tables) {
           .branch = run.branch,
           .tag = run.tag,
           .tiers = run.tiers,
-          .input_conflict = std::move(inputs.conflict)};
+          .input_conflict = std::move(inputs.conflict),
+          .toolkit_fatbins = std::move(inputs.toolkit_fatbins)};
 }
 
 void explain_wait(JobView& view, const Scheduler& scheduler) {

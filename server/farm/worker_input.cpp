@@ -84,6 +84,10 @@ void shorten_facts(AttemptFacts& facts) {
   for (PrunedFile& pruned : facts.pruned) {
     shorten(pruned.file, max_line_bytes);
   }
+  keep_first(facts.toolkit_fatbins, max_files);
+  for (FatbinRange& range : facts.toolkit_fatbins) {
+    shorten(range.path, max_line_bytes);
+  }
   if (facts.error_line && facts.error_line->number < 1) {
     facts.error_line.reset();
   }

@@ -1,4 +1,4 @@
-// Tests the `audit` and `prune` commands, and the audit of a build's artifacts during a run.
+// Tests the `audit`, `archs` and `prune` commands, and the audit of a build's artifacts during a run.
 
 #include "core/text/format.hpp"
 #include "tests/support/farm.hpp"
@@ -126,6 +126,34 @@ TEST_F(AuditTest, PruneKeepsTheCodeThatTheRequestedGpusNeed) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("which saves"), HasSubstr("kept sm_70 compute_75")));
   EXPECT_LT(folder.read("out.a").size(), folder.read("vendor.a").size());
   EXPECT_THAT(outcomes("out.a"), ElementsAre("out.a jit"));
+}
+
+TEST_F(AuditTest, PruneUsesNvpruneForNvidiasStaticLibrariesAndOnRequest) {
+  fs::rename(folder / "vendor.a", folder / "libnppc_static.a");
+  const Strings arguments{"prune", "libnppc_static.a", "-o", "out.a", "--gpu", "volta"};
+  EXPECT_THAT(gpumatrix(arguments, folder.path(), {{"PATH", "/absent"}, {"CUDA_HOME", ""}}).err,
+              HasSubstr("cannot find nvprune"));
+  const fs::path home = fs::exists(test_toolkit() / "usr") ? test_toolkit() / "usr" : test_toolkit();
+  EXPECT_THAT(gpumatrix(arguments, folder.path(), {{"CUDA_HOME", home}}).out, HasSubstr("kept sm_70;"));
+  fs::rename(folder / "libnppc_static.a", folder / "vendor.a");
+  EXPECT_THAT(prune({"--gpu", "volta", "--nvprune", "/bin/false"}).err, HasSubstr("/bin/false failed"));
+}
+
+TEST_F(AuditTest, VerboseAuditSaysWhatDroppingAnArchWouldCost) {
+  folder.write("a.o", corpus_file("118-sm80-sm86-sm89.o"));
+  EXPECT_THAT(audit({"a.o", "--gpu", "ada", "--verbose"}).out,
+              AllOf(HasSubstr("sm_89: native (sm_86)"), HasSubstr("no audited GPU uses it")));
+}
+
+TEST_F(AuditTest, ArchsPrintsOnlyTheListInEachFormat) {
+  const Strings archs{"archs", "--cuda", "12.4", "--gpu", "ampere,hopper", "--future"};
+  EXPECT_EQ(gpumatrix(archs).out, "80-real;90\n");
+  EXPECT_EQ(gpumatrix(archs + Strings{"--format", "torch"}).out, "8.0;9.0+PTX\n");
+  EXPECT_EQ(gpumatrix({"archs", "--cuda", "12.4", "--gpu", "ada", "--format", "nvcc"}).out,
+            "-gencode=arch=compute_89,code=sm_89\n");
+  const Outcome wrong = gpumatrix(archs + Strings{"--format", "bazel"});
+  EXPECT_EQ(wrong.code, 2);
+  EXPECT_EQ(wrong.out, "");
 }
 
 TEST_F(AuditTest, PruneWritesNoOutputIfARequestedGpuWouldLoseSupport) {

@@ -113,15 +113,39 @@ build: {run: nvcc $NVCC_GENCODE -c kernel.cu -o cut.o && cp cut.o whole.o, artif
   EXPECT_THAT(cubins_in(artifact("whole.o")), ElementsAre("sm_80", "sm_90"));
 }
 
+TEST_F(BuildTest, LinkedArtifactsAndFoldersArePrunedAndLinksShareTheResult) {
+  const Outcome outcome = build(R"(
+archs: 7.5 8.0 9.0
+supports: {gpus: [hopper], driver: 570}
+prune: [{artifacts: [out], keep: auto, recompress: true}]
+build:
+  run: |
+    mkdir out && echo text >out/readme
+    nvcc $NVCC_GENCODE kernel.cu -o out/program
+    nvcc $NVCC_GENCODE -shared -Xcompiler -fPIC kernel.cu -o out/libk.so.1 && ln -s libk.so.1 out/libk.so
+  artifacts: [out])");
+  ASSERT_EQ(outcome.code, 0) << outcome;
+  for (const char* path : {"out/program", "out/libk.so", "out/libk.so.1"}) {
+    EXPECT_THAT(cubins_in(artifact(path)), ElementsAre("sm_90")) << path;
+  }
+  EXPECT_TRUE(is_executable(artifact("out/program")));
+  EXPECT_THAT(attempt(outcome).at("pruned"), SizeIs(2));
+  EXPECT_THAT(attempt(outcome).at("links"), SizeIs(1));
+  EXPECT_THAT(attempt(outcome).at("warnings"), IsEmpty());
+}
+
 TEST_F(BuildTest, APruningRuleThatCannotApplyFailsTheBuild) {
   const Outcome outcome = build(R"(
 build: {run: nvcc kernel.cu -o kernel, artifacts: [kernel]}
 matrix:
   - {name: absent, prune: [{libraries: [libabsent_static.a], keep: [sm_90]}]}
-  - {name: linked, prune: [{artifacts: [kernel], keep: [sm_90]}]})");
+  - {name: misnamed, prune: [{artifacts: [kernels], keep: [sm_90]}]}
+  - {name: zstd, archs: 9.0, supports: {gpus: [hopper], driver: 535},
+     build: {run: nvcc $NVCC_GENCODE kernel.cu -o kernel}, prune: [{artifacts: [kernel], keep: auto, recompress: true}]})");
   EXPECT_THAT(job_states(outcome.json()), Each("build failed prune"));
-  EXPECT_THAT(outcome.out, AllOf(HasSubstr("matches no library of the toolkit"),
-                                 HasSubstr("only static libraries and objects")));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("matches no library of the toolkit"),
+                    HasSubstr("matches none of the build's artifacts"), HasSubstr("zstd needs driver")));
 }
 
 /// Builds that prune the toolkit's real cuRAND library. They are skipped if the toolkit lacks it.
@@ -154,6 +178,32 @@ build:
   EXPECT_LT(fs::file_size(artifact("direct")), pruned.at("size_after"));
   EXPECT_EQ(attempt(outcome).at("warnings").size(), 0U);
   EXPECT_EQ(Digest::of_file(library), before);
+}
+
+TEST_F(CurandTest, ForcedJitRemovesTheCubinsOfTheProjectButNotOfALinkedToolkitLibrary) {
+  project.write("gpumatrix.yaml", formatted(R"(
+cuda: {}
+archs: 8.0 9.0+PTX
+pools: [hopper]
+prune: [{{artifacts: [program], keep: [sm_90, compute_90]}}]
+build: {{run: nvcc $NVCC_GENCODE selftest.cu -lcurand_static -lculibos -o program, artifacts: [program]}}
+test: {{run: 'test -z "$CUDA_FORCE_PTX_JIT" && cp program seen', outputs: [seen], force_jit: true, launches: false}})",
+                                            test_release()));
+  const Outcome outcome =
+      gpumatrix(Strings{"run", "--json", "-o", output.path(), "--source", source_path("examples/random")} +
+                    toolkit_flags(),
+                project.path(), with_gpus("NVIDIA H100/90/85"));
+  ASSERT_EQ(outcome.code, 0) << outcome;
+  std::set<std::ptrdiff_t> cubin_counts;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(output.path())) {
+    if (entry.path().filename() == "seen") {
+      cubin_counts.insert(std::ranges::count(
+          run_command({toolkit().root / "bin/cuobjdump", "-lelf", entry.path()}).out, '\n'));
+    }
+  }
+  ASSERT_THAT(cubin_counts, SizeIs(2));
+  EXPECT_EQ(*cubin_counts.begin() + 1, *cubin_counts.rbegin());
+  EXPECT_GT(*cubin_counts.begin(), 5);
 }
 
 TEST_F(CurandTest, BuildThatIgnoresThePrunedCopyGetsAWarning) {

@@ -69,6 +69,12 @@ TEST(Property, DamagedEmbeddedCodeIsReadOrSkipped) {
   check_mutations("embedded", {"tests/corpus/129-clang-rdc-sm80.o", "tests/corpus/102-ptx75.ptx"});
 }
 
+TEST(Property, DamagedFilesArePrunedCorrectlyOrRejected) {
+  check_mutations("prune",
+                  {"tests/corpus/128-three-units-x86_64.so", "tests/corpus/128-three-units-aarch64.so",
+                   "tests/corpus/118-vendor-unpruned.a", "tests/corpus/mixed-old75-new80.fatbin"});
+}
+
 TEST(Property, DamagedPackageRecordsAndImageManifestsAreReadOrRejected) {
   check_mutations("installation", {"tests/fuzz/seeds/installation.txt"});
 }

@@ -18,6 +18,8 @@
 #include "core/diagnosis/image_manifest.hpp"
 #include "core/diagnosis/image_settings.hpp"
 #include "core/matrix/plan.hpp"
+#include "core/prune/promise_policy.hpp"
+#include "core/prune/verify/verify.hpp"
 #include "core/text/encoding.hpp"
 
 namespace gpumatrix::test {
@@ -136,6 +138,32 @@ void feed_installation(std::string_view input) {
                       "amd64");
 }
 
+/// Prunes the input for a promise that depends on its size. A damaged file may be rejected, and its copy may
+/// fail verification.
+void feed_prune(std::string_view input) {
+  const PromisePolicy policy({.promise = {.gpus = {{input.size() % 3 == 0 ? 9 : 8, 0}},
+                                          .future = input.size() % 5 == 0,
+                                          .driver = DriverVersion("580")},
+                              .recompress = input.size() % 7 == 0});
+  const Bytes file(input);
+  Binary before(file, DataSearch::never);
+  Rewrite rewrite =
+      plan_rewrite(file, before, policy.select("input", before), [](std::string image) { return image; });
+  std::string output;
+  write_edited(file, std::move(rewrite.edits), [&](std::string_view chunk) {
+    output += chunk;
+    require(output.size() <= input.size(), "a pruned file is no larger than the original");
+  });
+  Binary after = verify_rewrite(file, before, rewrite.selection, Bytes(output));
+  for (const Device& device : policy.promise_for(before).devices()) {
+    for (std::size_t index = 0; index < before.fatbins().size(); ++index) {
+      require(choose_target(before.fatbins()[index].code(), device) ==
+                  choose_target(after.fatbins().at(index).code(), device),
+              "a promised GPU loads the same code from each fatbin as before");
+    }
+  }
+}
+
 constexpr std::array targets{
     FuzzTarget{"pe", ignore_input_error<feed_pe>},
     FuzzTarget{"offload", ignore_input_error<feed_offload>},
@@ -144,6 +172,7 @@ constexpr std::array targets{
     FuzzTarget{"elf", ignore_input_error<feed_elf>},
     FuzzTarget{"ar", ignore_input_error<feed_ar>},
     FuzzTarget{"fatbin", ignore_input_error<feed_fatbin>},
+    FuzzTarget{"prune", ignore_input_error<feed_prune>},
     FuzzTarget{"archs", ignore_input_error<feed_archs>},
     FuzzTarget{"matrix", ignore_input_error<feed_matrix>},
 };

@@ -50,6 +50,26 @@ build:
   await expectAccessible(page);
 });
 
+test("a build's page shows what dropping each arch would save and cost", async ({ page, farm }) => {
+  await farm.startWorker("box");
+  farm.finish(`
+archs: 8.0 8.6 9.0
+supports: {gpus: [ampere]}
+build:
+  run: |
+    echo '__global__ void fill(int* p) { *p = 1; }' >k.cu
+    nvcc $NVCC_GENCODE -c k.cu
+  artifacts: [k.o]`);
+  await farm.signIn(page, "jobs/1");
+  await page.getByText("What dropping an arch would save").click();
+  const row = (arch: string) =>
+    page.getByRole("row").filter({ has: page.getByRole("cell", { name: arch, exact: true }) });
+  await expect(row("sm_86")).toContainText(/kB.*sm_86:.*native.*sm_80/i);
+  await expect(row("sm_80")).toContainText(/sm_80:.*fails/i);
+  await expect(row("sm_90")).toContainText("No promised GPU uses it");
+  await expectAccessible(page);
+});
+
 test("a search scrolls to a match far to the right, and line links still work", async ({ page, farm }) => {
   await farm.startWorker("box");
   farm.finish(String.raw`

@@ -57,13 +57,12 @@ JobSpec spec_for_key(JobSpec spec) {
   // The content of the inputs is in the key instead of the names of their entries.
   spec.needs.clear();
   // A reused build is audited again, which also checks its pruned libraries, so the audit's settings are left
-  // out. The promise (the GPUs that the artifacts must support) stays in the key only if a pruning rule
-  // depends on it: a rule with `keep: auto`, or a rule that prunes artifacts.
+  // out. The promise (the GPUs that the artifacts must support) and `allow_partial` stay in the key only if a
+  // pruning rule depends on them: a rule with `keep: auto`, or a rule that prunes artifacts.
   BuildSpec& build = spec.build;
   build.max_size_bytes.reset();
   build.budget = {};
   build.rehearse_jit = true;
-  build.allow_partial.clear();
   build.one_of.clear();
   build.cache = true;
   bool needs_promise = false;
@@ -73,6 +72,7 @@ JobSpec spec_for_key(JobSpec spec) {
   }
   if (!needs_promise) {
     build.promise = Promise();
+    build.allow_partial.clear();
   }
   return spec;
 }

@@ -173,7 +173,9 @@ public:
     }
     const fs::path library_folder = spec_.has_toolkit() ? shell_.view().libraries() : fs::path();
     const ReadWatch pruned_libraries(
-        library_folder, prune(PruneScope::libraries, library_folder, libraries_, &pruned_origins_, stop_));
+        library_folder, spec_.has_toolkit()
+                            ? pruner(stop_).prune_libraries(library_folder, libraries_, pruned_origins_)
+                            : Strings());
     if (request_.opens_shell) {
       facts_.exit = shell_.run_script(stop_);
       return;
@@ -196,14 +198,9 @@ private:
     return libraries_.empty() && spec_.has_toolkit() ? toolkit_origins() : pruned_origins_;
   }
 
-  /// Applies the entry's pruning rules for `scope`, as Pruner::prune() does.
-  Strings prune(PruneScope scope, const fs::path& folder, const Strings& files, FatbinOrigins* origins,
-                const std::stop_token& stop) {
-    if (!spec_.has_toolkit()) {
-      return {};
-    }
-    return Pruner(spec_.build, *site_.tools.toolkit, site_.files, facts_, stop)
-        .prune(scope, folder, files, origins);
+  /// The entry must have a toolkit.
+  Pruner pruner(const std::stop_token& stop) {
+    return {spec_.build, *site_.tools.toolkit, site_.files, facts_, stop};
   }
 
   /// Runs the script. Returns the paths of its artifacts, or an empty list if it failed.
@@ -255,7 +252,9 @@ private:
     const TimeLimit limit(spec_.script.timeout - used, stop_);
     try {
       if (!request_.reuse) {
-        prune(PruneScope::artifacts, source, artifacts, nullptr, limit.token());
+        if (spec_.has_toolkit()) {
+          pruner(limit.token()).prune_artifacts(source, artifacts, library_origins);
+        }
         facts_.links = find_duplicate_artifacts(artifacts, source);
       }
       if (library_origins != nullptr) {
@@ -267,6 +266,7 @@ private:
         add_audit_warnings(audit, facts_.warnings);
         write_inventory(audit.inventory, site_.job_directory, facts_);
         facts_.audit = static_cast<const AuditReport&>(audit);
+        facts_.toolkit_fatbins = audit.toolkit_fatbins;
       }
     } catch (const ReadStopped&) {
       throw PhaseError(FailureKind::timeout,

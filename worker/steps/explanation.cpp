@@ -156,4 +156,24 @@ bool contradicts_prediction(const AttemptResult& result) {
          is_predictable_by_audit(*result.cuda_error);
 }
 
+std::string explain_build_failure(std::string_view output) {
+  // These are the messages of GNU ld, gold and lld for an offset that does not fit in 32 bits.
+  const auto reports_overflow = [](const std::string& line) {
+    const bool is_out_of_range =
+        line.contains("relocation truncated to fit") || line.contains(" out of range");
+    const bool is_32_bits = line.contains("R_X86_64_") || line.contains("R_AARCH64_PREL32") ||
+                            line.contains("R_AARCH64_ADR_PREL_PG_HI21");
+    return (is_out_of_range && is_32_bits) || line.contains("PC-relative offset overflow") ||
+           line.contains("failed to convert GOTPCREL relocation") || line.contains("relocation overflow");
+  };
+  if (std::ranges::none_of(split(output, "\n"), reports_overflow)) {
+    return {};
+  }
+  return "The linker reported a relocation overflow, which means that the linked file would be larger than "
+         "about "
+         "2 GB. If device code is the cause, build for fewer archs (see 'gpumatrix archs'), set 'compress', "
+         "prune "
+         "the toolkit's static libraries, or split the library";
+}
+
 }  // namespace gpumatrix::worker

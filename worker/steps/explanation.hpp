@@ -35,4 +35,7 @@ Explanation explain_failure(const Assignment& assignment, const JobFacts& facts)
 /// A `partial` prediction means that only some kernels can run, so no result contradicts it.
 bool contradicts_prediction(const AttemptResult& result);
 
+/// Explains why a build failed, if its output shows a known cause. Otherwise returns an empty string.
+std::string explain_build_failure(std::string_view output);
+
 }  // namespace gpumatrix::worker

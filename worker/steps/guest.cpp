@@ -41,8 +41,7 @@ bool has_runtime(const CudaVersion& release) {
 
 /// Throws a PhaseError that lists the tools that the job needs, and those that the container image has.
 [[noreturn]] void reject_image(const JobSpec& spec, const ToolkitRegistry& registry) {
-  const bool prunes =
-      std::ranges::any_of(spec.build.prune, [](const PruneRule& rule) { return rule.keep != Keep::all; });
+  const bool prunes = requirements_of(spec).nvprune;
   const std::string compiler = spec.compiler ? spec.compiler->text() : "a host compiler";
   if (!spec.has_toolkit() && !spec.cell.cuda) {
     throw PhaseError(FailureKind::image_unsuitable,

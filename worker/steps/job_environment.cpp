@@ -105,9 +105,6 @@ void add_job_description(Environment& environment, const Assignment& assignment,
   if (spec.kind == JobKind::cell) {
     environment["GPUMATRIX_POOL"] = spec.cell.pool;
   }
-  if (spec.cell.force_jit) {
-    environment["CUDA_FORCE_PTX_JIT"] = "1";
-  }
 }
 
 void add_toolkit(Environment& environment, const ToolkitPaths& toolkit) {
@@ -215,6 +212,9 @@ Environment job_environment(const ExecutionRequest& request, const JobSetup& set
     add_compiler_archs(environment, setup.targets, assignment.spec.compiler.value_or(Compiler()));
   }
   add_job_description(environment, assignment, setup.facts);
+  if (request.sets_jit_variable) {
+    environment["CUDA_FORCE_PTX_JIT"] = "1";
+  }
   if (setup.toolkit) {
     add_toolkit(environment, *setup.toolkit);
     if (assignment.spec.compiler.value_or(Compiler()).family == Compiler::Family::nvhpc) {

@@ -43,6 +43,8 @@ struct JobFacts {
   Targets targets;
   /// The audit's prediction of whether the build's artifacts can run on the test's GPU and driver.
   std::optional<TargetReport> prediction;
+  /// For a `force_jit` test, the reason why it needs CUDA_FORCE_PTX_JIT, if it does.
+  std::optional<std::string> jit_variable_reason;
   /// Unset if the test declares no JUnit report.
   std::optional<ReportFacts> report;
   /// The test's GPUs that are in quarantine.

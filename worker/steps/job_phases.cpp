@@ -44,7 +44,8 @@ void execute(const JobContext& job, Executor& executor, const std::optional<Earl
                                  .passed = job.worker.passed,
                                  .gpus = job.worker.info.gpus,
                                  .reuse = reuse,
-                                 .opens_shell = job.worker.opens_shell};
+                                 .opens_shell = job.worker.opens_shell,
+                                 .sets_jit_variable = facts.jit_variable_reason.has_value()};
   LogStream log(job.link, job.log_file(), job.masker, job.stop);
   if (reuse) {
     log.write(formatted("[gpumatrix: this is the same build as job {}, so its artifacts are reused]\n",

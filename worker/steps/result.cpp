@@ -55,7 +55,8 @@ AttemptResult make_attempt_result(const Assignment& assignment, const JobFacts& 
                                     .reused_from = facts.reused_from,
                                     .links = execution.links,
                                     .stuck = exit.stuck,
-                                    .only_repackaged = execution.only_repackaged}};
+                                    .only_repackaged = execution.only_repackaged,
+                                    .toolkit_fatbins = execution.toolkit_fatbins}};
   result.artifacts = facts.artifacts;
   result.audit = execution.audit;
   result.inventory = facts.inventory;

@@ -155,7 +155,7 @@ Status status_of_job(const Assignment& assignment, const JobFacts& facts) {
   if (by_exit.state == JobState::passed && execution.audit) {
     return status_of_audit(*execution.audit);
   }
-  return by_exit;
+  return with_cause(std::move(by_exit), explain_build_failure(facts.output));
 }
 
 /// True if the job probably failed because the disk was full. The threshold is higher if the job printed an

@@ -1,6 +1,7 @@
 #include "core/binary/audit/gate.hpp"
 #include "core/text/format.hpp"
 #include "worker/steps/artifacts.hpp"
+#include "worker/steps/forced_jit.hpp"
 #include "worker/steps/job_environment.hpp"
 #include "worker/steps/job_phases.hpp"
 #include "worker/steps/status.hpp"
@@ -59,6 +60,16 @@ std::optional<TargetReport> predict_for_cell(const JobContext& job) {
       limit.token());
 }
 
+/// Calls remove_own_cubins() within the test's time limit.
+std::optional<std::string> prepare_forced_jit(const JobContext& job) {
+  const TimeLimit limit(job.assignment.spec.script.timeout, job.stop);
+  try {
+    return remove_own_cubins(job.assignment, job.job_directory.source(), limit.token());
+  } catch (const ReadStopped&) {
+    return "the artifacts took too long to rewrite";
+  }
+}
+
 /// Returns a warning if an artifact needs CUDA's shared libraries and the entry's toolkit is not installed.
 /// The artifact will then load whichever version the machine happens to have.
 std::optional<std::string> check_runtime(const JobContext& job, const Toolchain& toolchain) {
@@ -95,6 +106,9 @@ void run_test(const JobContext& job, JobFacts& facts) {
   const std::unique_ptr<Executor> executor = fetch_inputs(job);
   const std::optional<TargetReport> prediction = predict_for_cell(job);
   const std::optional<std::string> runtime_warning = check_runtime(job, executor->toolchain());
+  if (spec.cell.force_jit) {
+    facts.jit_variable_reason = prepare_forced_jit(job);
+  }
   if (!report.empty()) {
     remove_reports(report, source);
   }
@@ -113,6 +127,13 @@ void run_test(const JobContext& job, JobFacts& facts) {
   facts.targets = job_targets(spec, entry_toolkit_facts(spec), job.worker.info.gpus);
   if (runtime_warning) {
     facts.execution.warnings.push_back(*runtime_warning);
+  }
+  if (facts.jit_variable_reason) {
+    facts.execution.warnings.push_back(
+        "JIT was forced with CUDA_FORCE_PTX_JIT=1, which also applies to NVIDIA's libraries and can make "
+        "them "
+        "fail, because " +
+        *facts.jit_variable_reason);
   }
   if (!report.empty()) {
     reclaim_source(job.job_directory);

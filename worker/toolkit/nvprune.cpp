@@ -1,5 +1,6 @@
 #include "worker/toolkit/nvprune.hpp"
 
+#include "core/binary/nvidia_libraries.hpp"
 #include "core/binary/object/ar.hpp"
 #include "core/binary/object/elf.hpp"
 #include "core/cuda/arch_flags.hpp"
@@ -11,17 +12,6 @@ namespace gpumatrix::worker {
 namespace {
 
 constexpr Duration nvprune_time_limit = std::chrono::minutes(30);
-
-Targets targets_in(const Binary& binary) {
-  Targets targets;
-  for (const Fatbin& fatbin : binary.fatbins()) {
-    for (const Image& image : fatbin.code()) {
-      add_unique(targets, image.target());
-    }
-  }
-  sort_targets(targets);
-  return targets;
-}
 
 /// Writes the pruned file to `output`, from the cache if possible. Returns any messages that nvprune printed.
 /// If there are any, the file is not cached, so that later builds see the messages too.
@@ -95,9 +85,9 @@ PruneOutcome prune_and_verify(const PruneRequest& request, FatbinOrigins* origin
   return outcome;
 }
 
-std::string describe_loss(const PruneLoss& loss, std::string_view auto_hint) {
-  return formatted("pruning it loses {}. Keep {} too, or {}", loss.description,
-                   join(loss.missing, " ", &Target::text), auto_hint);
+bool requires_nvprune(const fs::path& path) {
+  return is_nvidia_library(path.filename().string()) && fs::is_regular_file(path) &&
+         File::open(path).read_at(0, ar_magic.size()) == ar_magic;
 }
 
 }  // namespace gpumatrix::worker

@@ -3,13 +3,13 @@
 #include <stop_token>
 
 #include "core/binary/audit/origins.hpp"
-#include "core/binary/audit/prune_plan.hpp"
 #include "core/files/cache.hpp"
 #include "core/protocol/worker_messages.hpp"
+#include "core/prune/report.hpp"
 
 namespace gpumatrix::worker {
 
-/// Describes one file to prune.
+/// Describes one static library or object to prune with nvprune.
 struct PruneRequest {
   fs::path nvprune;
   fs::path input;
@@ -41,8 +41,7 @@ struct PruneOutcome {
 PruneOutcome prune_and_verify(const PruneRequest& request, FatbinOrigins* origins,
                               const std::stop_token& stop = {});
 
-/// Returns a message that says which GPUs lose their code, and which targets to keep for them. `auto_hint`
-/// tells the user how to let gpumatrix choose the targets, such as "write 'keep: auto'".
-std::string describe_loss(const PruneLoss& loss, std::string_view auto_hint);
+/// True for one of NVIDIA's static libraries, which may be modified only by NVIDIA's own tool.
+bool requires_nvprune(const fs::path& path);
 
 }  // namespace gpumatrix::worker

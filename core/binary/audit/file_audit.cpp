@@ -8,9 +8,14 @@
 #include "core/binary/nvidia_libraries.hpp"
 #include "core/cuda/toolkit_facts.hpp"
 #include "core/text/format.hpp"
+#include "core/text/units.hpp"
 
 namespace gpumatrix {
 namespace {
+
+/// Host code reaches its data through 32-bit offsets, which must span the device code in between, so a file
+/// with more than about 2 GB of it does not link. The audit warns at 80% of that.
+constexpr std::int64_t link_limit_warning_bytes = 1'600'000'000;
 
 std::string machine_name(std::uint16_t machine) {
   if (machine == EM_X86_64) {
@@ -54,6 +59,24 @@ FileFinding unknown_ptx_finding(const std::string& path) {
               "has PTX from a release after CUDA {}, the newest that this gpumatrix knows; assuming "
               "that any driver after {} can compile it",
               newest.release.text(), newest.bundled_driver.text())};
+}
+
+std::optional<FileFinding> check_link_limit(const FileReport& file) {
+  std::int64_t bytes = 0;
+  for (const ArchShare& share : file.archs) {
+    bytes += share.bytes;
+  }
+  if (bytes < link_limit_warning_bytes) {
+    return std::nullopt;
+  }
+  return FileFinding{.severity = AuditSeverity::warning,
+                     .code = audit_code::near_link_limit,
+                     .path = file.path,
+                     .predicate = formatted("has {} of device code", format_size(bytes)),
+                     .detail = "linking fails with 'relocation truncated to fit' at about 2 GB",
+                     .fix =
+                         "build for fewer archs (see 'gpumatrix archs'), compress the code with "
+                         "-Xfatbin=-compress-all, or split the library"};
 }
 
 /// Returns the fatbins that have code for the largest number of major archs.
@@ -160,6 +183,9 @@ FileAudit audit_file(const std::string& name, Binary& binary, const std::vector<
   }
 
   const bool is_from_nvidia = is_made_by_nvidia(name, binary);
+  if (const auto finding = is_from_nvidia ? std::nullopt : check_link_limit(audit.contents)) {
+    audit.findings.push_back(*finding);
+  }
   const std::vector<const Fatbin*> widest =
       is_from_nvidia ? find_widest_fatbins(binary) : std::vector<const Fatbin*>();
   for (const Device& device : devices) {

@@ -28,6 +28,7 @@ inline constexpr const char* kernel_missing = "kernel_missing";
 inline constexpr const char* smaller_block = "smaller_block";
 inline constexpr const char* debug_code = "debug_code";
 inline constexpr const char* kernels_unread = "kernels_unread";
+inline constexpr const char* near_link_limit = "near_link_limit";
 }  // namespace audit_code
 
 /// Something that the audit found in one file. Its message is kept in parts, so that findings that differ

@@ -1,5 +1,6 @@
 #include "core/binary/audit/gate.hpp"
 
+#include "core/binary/audit/arch_fallbacks.hpp"
 #include "core/binary/audit/combine.hpp"
 #include "core/binary/audit/file_set.hpp"
 #include "core/binary/audit/kernel_findings.hpp"
@@ -75,6 +76,21 @@ private:
     check_origins(name, binary, origins);
     if (!is_made_by_nvidia(name, binary)) {
       check_project_code(binary, origins);
+      add_arch_fallbacks(files_.back(), binary, policy);
+      add_toolkit_fatbins(name, origins);
+    }
+  }
+
+  void add_toolkit_fatbins(const std::string& name,
+                           const std::vector<const FatbinOrigins::Origin*>& origins) {
+    for (std::size_t index = 0; index < origins.size(); ++index) {
+      if (origins[index] == nullptr) {
+        continue;
+      }
+      if (index == 0 || origins[index - 1] == nullptr) {
+        report_.toolkit_fatbins.push_back({.path = name, .first = static_cast<std::int64_t>(index)});
+      }
+      ++report_.toolkit_fatbins.back().count;
     }
   }
 
@@ -218,7 +234,10 @@ TargetReport predict_outcome(const fs::path& folder, const Strings& paths, const
       visit_binaries(
           folder / path, path, DataSearch::if_no_other_code,
           [&](const std::string& name, Binary& binary) {
-            files.push_back(audit_file(name, binary, {device}));
+            // A `force_jit` test leaves NVIDIA's libraries their cubins.
+            Device loaded_on = device;
+            loaded_on.force_jit = device.force_jit && !is_made_by_nvidia(name, binary);
+            files.push_back(audit_file(name, binary, {loaded_on}));
           },
           stop);
     }

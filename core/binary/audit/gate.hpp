@@ -34,6 +34,8 @@ struct BuildAudit : AuditReport {
   KernelInventory inventory;
   /// One sentence for each warning in `findings` that is about kernels, for all the GPUs that it applies to.
   Strings kernel_warnings;
+  /// The fatbins that the artifacts got from the toolkit's static libraries.
+  std::vector<FatbinRange> toolkit_fatbins;
 };
 
 /// Audits the files at `paths` below `folder`. Each requirement of `gate` that they miss, and each corrupt or

@@ -11,6 +11,10 @@ void FatbinOrigins::add_library(const std::string& name, const Binary& library) 
           by_fingerprint_.try_emplace(fatbin.fingerprint(), Origin{.library = name, .images = fatbin.code()})
               .first->second;
       origin.is_shared = origin.is_shared || origin.library != name;
+      for (const StoredImage& image : fatbin.images) {
+        installed_by_image_.try_emplace(image.fingerprint(), installed_.size());
+      }
+      installed_.push_back({.library = name, .images = fatbin.code()});
     }
   }
 }
@@ -37,8 +41,18 @@ void FatbinOrigins::add_pruned(const std::string& name, const Binary& before, co
 }
 
 const FatbinOrigins::Origin* FatbinOrigins::find(const Fatbin& fatbin) const {
-  const auto found = by_fingerprint_.find(fatbin.fingerprint());
-  return found == by_fingerprint_.end() ? nullptr : &found->second;
+  if (const auto found = by_fingerprint_.find(fatbin.fingerprint()); found != by_fingerprint_.end()) {
+    return &found->second;
+  }
+  const Origin* origin = nullptr;
+  for (const StoredImage& image : fatbin.images) {
+    const auto found = installed_by_image_.find(image.fingerprint());
+    if (found == installed_by_image_.end()) {
+      return nullptr;
+    }
+    origin = &installed_[found->second];
+  }
+  return origin;
 }
 
 bool FatbinOrigins::accounts_for_empty_fatbins(std::size_t count, const Device& device) const {

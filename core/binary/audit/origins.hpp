@@ -29,8 +29,9 @@ public:
   /// Records a library's pruned copy. `before` and `after` must have the same fatbins in the same order.
   void add_pruned(const std::string& name, const Binary& before, const Binary& after);
 
-  /// Returns the toolkit library that a fatbin comes from, or null if it is from none. Also returns null if
-  /// pruning removed all of the fatbin's images, since nothing is then left to identify it by.
+  /// Returns the toolkit library that a fatbin comes from, or null if it is from none. The fatbin may have
+  /// been pruned after it was linked. Also returns null if pruning removed all of the fatbin's images, since
+  /// nothing is then left to identify it by.
   [[nodiscard]] const Origin* find(const Fatbin& fatbin) const;
 
   /// True if a binary's `count` empty fatbins are harmless on the device. An empty fatbin cannot be
@@ -40,6 +41,10 @@ public:
 
 private:
   std::unordered_map<std::size_t, Origin> by_fingerprint_;
+  /// The installed libraries' fatbins, and the index in that list for the fingerprint of each of their
+  /// images.
+  std::vector<Origin> installed_;
+  std::unordered_map<std::size_t, std::size_t> installed_by_image_;
   /// The toolkit fatbins that have no images left.
   std::vector<Origin> emptied_;
 };

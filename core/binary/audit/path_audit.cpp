@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "core/binary/audit/arch_fallbacks.hpp"
 #include "core/binary/audit/file_set.hpp"
 #include "core/binary/audit/kernel_findings.hpp"
 #include "core/binary/package/walk.hpp"
@@ -46,7 +47,11 @@ void add_files(const std::string& path, const PathAuditOptions& options, std::ve
   const auto add = [&](const std::string& name, Binary& binary) {
     const auto& devices =
         contains(binary.machines(), EM_AARCH64) ? options.sbsa_devices : options.x86_64_devices;
-    files.push_back(audit_file(name, binary, devices, {.allow_partial = options.allow_partial}));
+    const AuditPolicy policy{.allow_partial = options.allow_partial};
+    files.push_back(audit_file(name, binary, devices, policy));
+    if (!is_made_by_nvidia(name, binary)) {
+      add_arch_fallbacks(files.back(), binary, policy);
+    }
     files.back().root_size = std::min(path.size() + 1, name.size());
     if (options.reads_kernels) {
       inventories.push_back(is_made_by_nvidia(name, binary) ? KernelInventory() : read_inventory(binary));

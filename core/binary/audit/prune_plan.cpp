@@ -20,13 +20,21 @@ std::vector<Device> devices_on_every_driver(const Promise& promise) {
 
 }  // namespace
 
-Targets targets_to_keep(Binary& binary, const Promise& promise) {
+Targets targets_in_use(const Fatbin& fatbin, const Promise& promise) {
   Targets targets;
   for (const Device& device : devices_on_every_driver(promise)) {
-    for (const Fatbin& fatbin : binary.fatbins()) {
-      if (const auto chosen = fatbin.compatibility_with(device).chosen) {
-        add_unique(targets, *chosen);
-      }
+    if (const auto chosen = fatbin.compatibility_with(device).chosen) {
+      add_unique(targets, *chosen);
+    }
+  }
+  return targets;
+}
+
+Targets targets_to_keep(Binary& binary, const Promise& promise) {
+  Targets targets;
+  for (const Fatbin& fatbin : binary.fatbins()) {
+    for (const Target& target : targets_in_use(fatbin, promise)) {
+      add_unique(targets, target);
     }
   }
   sort_targets(targets);

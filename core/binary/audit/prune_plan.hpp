@@ -5,6 +5,9 @@
 
 namespace gpumatrix {
 
+/// Returns the cubins and PTX of one fatbin that the driver would load on a promised GPU.
+Targets targets_in_use(const Fatbin& fatbin, const Promise& promise);
+
 /// Returns the targets to keep when pruning with `keep: auto`: those of every cubin or PTX that the driver
 /// would load on a promised GPU. For an sm_86 GPU, for example, that may be an sm_80 cubin or older PTX.
 Targets targets_to_keep(Binary& binary, const Promise& promise);

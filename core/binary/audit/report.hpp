@@ -21,12 +21,38 @@ struct TargetReport {
   std::optional<DriverVersion> minimum_driver;
 };
 
+/// What a GPU would run if one arch were dropped from a file.
+struct ArchFallback {
+  /// A GPU that uses the arch now, such as "sm_86" or "future".
+  std::string gpu;
+  /// The cubins or PTX that the driver would load instead, such as "sm_80".
+  Strings archs;
+  /// The file's outcome on the GPU without the arch.
+  Outcome outcome = Outcome::fails;
+};
+
 /// The number and total size of a file's images (cubins, PTX or LTO-IR) for one arch.
 struct ArchShare {
   /// The kind and arch of the images, such as "sm_90", "compute_90" or "lto_90".
   std::string arch;
   std::int64_t images = 0;
+  /// The size of the images in the file, which is what dropping the arch would save.
   std::int64_t bytes = 0;
+  /// One item for each audited GPU that uses the arch. Null if this was not worked out, as for NVIDIA's
+  /// libraries and LTO-IR.
+  std::optional<std::vector<ArchFallback>> fallbacks;
+};
+
+/// Consecutive fatbins of one binary, numbered from 0 in the order in which the audit reads them.
+struct FatbinRange {
+  std::string path;
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+
+  /// True if the binary is the file at `file_path`, or a member of the package there.
+  [[nodiscard]] bool is_in(const std::string& file_path) const {
+    return path == file_path || path.starts_with(file_path + "!");
+  }
 };
 
 /// One kernel in one cubin or piece of PTX.

@@ -34,6 +34,12 @@ struct EntryHeader {
 };
 static_assert(sizeof(ContainerHeader) == 16 && sizeof(EntryHeader) == 64);
 
+constexpr std::uint16_t container_version = 1;
+/// The size of each entry is a multiple of this.
+constexpr std::uint64_t entry_alignment = 8;
+/// Higher levels are several times slower, and save only a few percent more on cubins.
+constexpr int zstd_level = 12;
+
 constexpr std::uint16_t kind_ptx = 1;
 constexpr std::uint16_t kind_cubin = 2;
 constexpr std::uint16_t kind_lto = 8;
@@ -71,6 +77,7 @@ StoredImage read_entry(const Bytes& entries, std::uint64_t offset) {
   }
   StoredImage image{
       .stored_bytes = header.header_bytes + header.padded_bytes,
+      .entry = entries.part(offset, header.header_bytes + header.padded_bytes, "an image"),
       .payload = compressed ? padded.part(0, header.compressed_bytes, "a compressed image") : padded,
       .unpacked_bytes = compressed ? header.unpacked_bytes : 0,
       .zstd = (header.flags & flag_zstd) != 0,
@@ -95,7 +102,7 @@ Fatbin read_container(const Bytes& section, std::uint64_t& offset, const Contain
     throw CorruptFile("the file is corrupt: a fatbin has an invalid header");
   }
   const Bytes entries = section.part(offset + header.header_bytes, header.entry_bytes, "a fatbin");
-  Fatbin fatbin;
+  Fatbin fatbin{.container = section.part(offset, header.header_bytes + header.entry_bytes, "a fatbin")};
   std::uint64_t entry_offset = 0;
   while (entry_offset < entries.size()) {
     fatbin.images.push_back(read_entry(entries, entry_offset));
@@ -128,6 +135,33 @@ std::string StoredImage::unpack() const {
   return content;
 }
 
+std::string StoredImage::zstd_entry() const {
+  const std::string content = unpack();
+  std::string packed(ZSTD_compressBound(content.size()), '\0');
+  const std::size_t size =
+      ZSTD_compress(packed.data(), packed.size(), content.data(), content.size(), zstd_level);
+  if (ZSTD_isError(size) != 0) {
+    throw std::runtime_error(
+        formatted("cannot compress an image for {}: {}", label, ZSTD_getErrorName(size)));
+  }
+  packed.resize(size);
+  packed.resize((size + entry_alignment - 1) / entry_alignment * entry_alignment);
+
+  auto header = value_at<EntryHeader>(entry.peek(0, sizeof(EntryHeader)));
+  header.flags = (header.flags & ~flag_lz4) | flag_zstd;
+  header.padded_bytes = packed.size();
+  header.compressed_bytes = static_cast<std::uint32_t>(size);
+  header.unpacked_bytes = content.size();
+  return bytes_of(header) + entry.peek(sizeof header, header.header_bytes - sizeof header) + packed;
+}
+
+std::size_t StoredImage::fingerprint() const {
+  // Sample the start of the payload, where a cubin has its symbol names, and the middle, where it has code.
+  return std::hash<std::string>()(formatted("{} {};", label, payload.size()) +
+                                  payload.peek(0, 8 * fingerprint_sample_bytes) +
+                                  payload.peek(payload.size() / 2, fingerprint_sample_bytes));
+}
+
 std::vector<Image> Fatbin::code() const {
   std::vector<Image> runnable;
   for (const StoredImage& image : images) {
@@ -141,6 +175,15 @@ std::vector<Image> Fatbin::code() const {
 bool Fatbin::has_only_unknown_images() const {
   return !images.empty() &&
          std::ranges::none_of(images, [](const StoredImage& image) { return image.code || image.lto_arch; });
+}
+
+bool Fatbin::has_known_format() const {
+  return container.size() >= sizeof(ContainerHeader) &&
+         container.peek(0, sizeof(ContainerHeader)) ==
+             fatbin_header(container.size() - sizeof(ContainerHeader)) &&
+         std::ranges::all_of(images, [](const StoredImage& image) {
+           return image.unknown_flags == 0 && image.stored_bytes % entry_alignment == 0;
+         });
 }
 
 Compatibility Fatbin::compatibility_with(const Device& device) const {
@@ -160,12 +203,16 @@ std::size_t Fatbin::fingerprint() const {
     traits += formatted("{} {} {};", image.label, image.stored_bytes, image.payload.size());
   }
   if (!images.empty()) {
-    const Bytes& payload = images.front().payload;
-    // Sample the start of the payload, where a cubin has its symbol names, and the middle, where it has code.
-    traits += payload.peek(0, 8 * fingerprint_sample_bytes) +
-              payload.peek(payload.size() / 2, fingerprint_sample_bytes);
+    traits += std::to_string(images.front().fingerprint());
   }
   return std::hash<std::string>()(traits);
+}
+
+std::string fatbin_header(std::uint64_t entry_bytes) {
+  return bytes_of(ContainerHeader{.magic = value_at<std::uint32_t>(fatbin_magic),
+                                  .version = container_version,
+                                  .header_bytes = sizeof(ContainerHeader),
+                                  .entry_bytes = entry_bytes});
 }
 
 std::vector<Fatbin> read_fatbins(const Bytes& section) {
@@ -188,7 +235,7 @@ std::vector<Fatbin> read_fatbins(const Bytes& section) {
 std::optional<Fatbin> read_leading_fatbin(const Bytes& data, std::uint64_t& size) {
   const std::string start = data.peek(0, sizeof(ContainerHeader));
   const auto header = value_at<ContainerHeader>(start);
-  if (!start.starts_with(fatbin_magic) || header.version != 1 ||
+  if (!start.starts_with(fatbin_magic) || header.version != container_version ||
       header.header_bytes != sizeof(ContainerHeader) || header.entry_bytes == 0) {
     return std::nullopt;
   }

@@ -24,6 +24,8 @@ struct StoredImage {
   std::string label;
   /// The image's size in the file, including its header.
   std::uint64_t stored_bytes = 0;
+  /// The image's header and padded payload. Empty for a bare cubin or piece of PTX.
+  Bytes entry;
   Bytes payload;
   /// The size after decompression, or 0 if the payload is not compressed.
   std::uint64_t unpacked_bytes = 0;
@@ -42,6 +44,10 @@ struct StoredImage {
   }
   /// Returns the cubin or the PTX text, decompressed if necessary. Throws CorruptFile.
   [[nodiscard]] std::string unpack() const;
+  /// Returns a replacement for `entry` that stores the same content with zstd. Throws CorruptFile.
+  [[nodiscard]] std::string zstd_entry() const;
+  /// Returns a hash that distinguishes this image from others, and does not change when it is copied.
+  [[nodiscard]] std::size_t fingerprint() const;
 };
 
 /// The cubins and PTX of one compilation unit. For each fatbin independently, the driver picks one to load.
@@ -62,6 +68,10 @@ struct Fatbin {
   std::string object;
   /// True for device code that has not been linked yet (`-rdc`).
   bool relocatable = false;
+  /// True if the device linker wrote this fatbin. It is known only for linked ELF files.
+  bool is_device_linked = false;
+  /// The fatbin's header and all of its entries. Empty if the images are not stored in nvcc's format.
+  Bytes container;
   std::vector<StoredImage> images;
   /// The oldest driver that supports the toolkit that built the fatbin, if known.
   std::optional<DriverVersion> toolkit_minimum_driver;
@@ -72,11 +82,16 @@ struct Fatbin {
   [[nodiscard]] bool is_embedded() const { return storage != Storage::section; }
   /// True if the fatbin has images, but all of them are of kinds that this program does not know.
   [[nodiscard]] bool has_only_unknown_images() const;
+  /// True if the header of `container` and the flags of all images are ones that this program knows.
+  [[nodiscard]] bool has_known_format() const;
   /// Works out whether the fatbin runs on a device.
   [[nodiscard]] Compatibility compatibility_with(const Device& device) const;
   /// Returns a hash that distinguishes this fatbin from others, and does not change when a linker copies it.
   [[nodiscard]] std::size_t fingerprint() const;
 };
+
+/// Returns the header of a fatbin whose entries have this total size.
+std::string fatbin_header(std::uint64_t entry_bytes);
 
 /// Reads the headers of the fatbins that fill a section back to back. Throws CorruptFile.
 std::vector<Fatbin> read_fatbins(const Bytes& section);

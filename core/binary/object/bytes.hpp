@@ -36,6 +36,8 @@ public:
   explicit Bytes(std::string_view memory) : memory_(memory), size_(memory.size()) {}
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
+  /// Returns the offset of this range in the whole file or memory that it is a part of.
+  [[nodiscard]] std::uint64_t position() const { return offset_; }
   /// Returns a subrange without reading it. `what` names the subrange in the error message.
   [[nodiscard]] Bytes part(std::uint64_t offset, std::uint64_t size, std::string_view what) const;
   /// Reads exactly `size` bytes. `what` names them in the error message.
@@ -59,6 +61,14 @@ Value value_at(std::string_view bytes, std::size_t offset = 0) {
     std::memcpy(&value, bytes.data() + offset, std::min(sizeof value, bytes.size() - offset));
   }
   return value;
+}
+
+/// Encodes a number, or a struct of them, in the form that value_at() decodes.
+template <class Value>
+std::string bytes_of(const Value& value) {
+  std::string bytes(sizeof value, '\0');
+  std::memcpy(bytes.data(), &value, sizeof value);
+  return bytes;
 }
 
 }  // namespace gpumatrix

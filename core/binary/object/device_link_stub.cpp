@@ -59,20 +59,31 @@ std::set<std::uint64_t> device_link_addresses(const Elf& elf) {
 
 }  // namespace
 
-std::vector<Bytes> without_empty_link_stubs(const Elf& elf, const Elf::Section& fatbins) {
+std::set<std::uint64_t> find_device_linked_fatbins(const Elf& elf, const Elf::Section& fatbins) {
+  std::set<std::uint64_t> positions;
+  for (const std::uint64_t address : device_link_addresses(elf)) {
+    if (const std::uint64_t offset = address - fatbins.header.sh_addr; offset < fatbins.bytes.size()) {
+      positions.insert(fatbins.bytes.position() + offset);
+    }
+  }
+  return positions;
+}
+
+std::vector<Bytes> without_empty_link_stubs(const Bytes& fatbins,
+                                            const std::set<std::uint64_t>& device_linked) {
   std::vector<Bytes> parts;
   std::uint64_t start = 0;
-  for (const std::uint64_t address : device_link_addresses(elf)) {
-    const std::uint64_t offset = address - fatbins.header.sh_addr;
-    const std::string header = fatbins.bytes.peek(offset, fatbin_header_bytes);
+  for (const std::uint64_t position : device_linked) {
+    const std::uint64_t offset = position - fatbins.position();
+    const std::string header = fatbins.peek(offset, fatbin_header_bytes);
     // The second half of the header is the size of the fatbin's images.
     if (offset >= start && header.size() == fatbin_header_bytes &&
         value_at<std::uint64_t>(header, header.size() / 2) == 0) {
-      parts.push_back(fatbins.bytes.part(start, offset - start, "a section"));
+      parts.push_back(fatbins.part(start, offset - start, "a section"));
       start = offset + fatbin_header_bytes;
     }
   }
-  parts.push_back(fatbins.bytes.part(start, fatbins.bytes.size() - start, "a section"));
+  parts.push_back(fatbins.part(start, fatbins.size() - start, "a section"));
   return parts;
 }
 

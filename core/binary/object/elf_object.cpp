@@ -134,7 +134,8 @@ HostObject read_elf_object(const Elf& elf, const Bytes& file) {
       continue;
     }
     if (const auto role = role_of(section); role == HostSection::Role::fatbins && object.is_linked) {
-      for (const Bytes& part : without_empty_link_stubs(elf, section)) {
+      object.device_linked_fatbins.merge(find_device_linked_fatbins(elf, section));
+      for (const Bytes& part : without_empty_link_stubs(section.bytes, object.device_linked_fatbins)) {
         object.sections.push_back({.role = *role, .bytes = part});
       }
     } else if (role) {

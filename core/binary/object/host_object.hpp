@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "core/binary/object/bytes.hpp"
@@ -51,7 +52,11 @@ struct HostObject {
   /// True for an executable or a shared library, and false for an object file.
   bool is_linked = false;
   bool is_windows = false;
+  /// True for a PE image with an Authenticode signature.
+  bool is_signed = false;
   std::vector<HostSection> sections;
+  /// The positions in the file of the fatbins that the device linker wrote.
+  std::set<std::uint64_t> device_linked_fatbins;
   /// True if the file has the table through which nvcc's host code registers fatbins, and so must have
   /// fatbins.
   bool registers_fatbins = false;

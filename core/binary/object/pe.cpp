@@ -69,6 +69,8 @@ constexpr std::uint32_t section_is_discardable = 0x02000000;
 constexpr std::uint16_t optional_header_magic_64 = 0x20B;
 constexpr std::size_t import_table_field_32 = 104;
 constexpr std::size_t import_table_field_64 = 120;
+/// The distance from the import table's field to the size of the table of signatures.
+constexpr std::size_t signature_size_distance = 28;
 
 constexpr std::size_t max_imports = 1024;
 constexpr std::size_t max_name_bytes = 255;
@@ -133,13 +135,17 @@ std::string peek_at_address(const Bytes& file, const std::vector<SectionHeader>&
   return {};
 }
 
+/// Returns the offset of the import table's address in the optional header.
+std::size_t import_table_field(std::string_view optional_header) {
+  const bool is_64_bit = value_at<std::uint16_t>(optional_header) == optional_header_magic_64;
+  return is_64_bit ? import_table_field_64 : import_table_field_32;
+}
+
 /// Returns the DLLs that an image needs in order to load. DLLs that it loads on first use are in another
 /// table.
 Strings read_imports(const Bytes& file, const std::vector<SectionHeader>& sections,
                      std::string_view optional_header) {
-  const bool is_64_bit = value_at<std::uint16_t>(optional_header) == optional_header_magic_64;
-  const auto address =
-      value_at<std::uint32_t>(optional_header, is_64_bit ? import_table_field_64 : import_table_field_32);
+  const auto address = value_at<std::uint32_t>(optional_header, import_table_field(optional_header));
   if (address == 0) {
     return {};
   }
@@ -208,6 +214,8 @@ HostObject read_pe_image(const Bytes& file) {
     }
   }
   object.linkage.libraries = read_imports(file, sections, optional_header);
+  object.is_signed = value_at<std::uint32_t>(
+                         optional_header, import_table_field(optional_header) + signature_size_distance) != 0;
   return object;
 }
 

@@ -106,6 +106,8 @@ std::optional<ArchiveEntry> ArchiveReader::next() {
   return ArchiveEntry{.path = path == nullptr ? "?" : path,
                       .type = type,
                       .link_target = link_target == nullptr ? "" : link_target,
+                      .size = archive_entry_size(entry),
+                      .mode = archive_entry_mode(entry),
                       .is_executable = (archive_entry_perm(entry) & S_IXUSR) != 0,
                       .is_encrypted = archive_entry_is_encrypted(entry) != 0};
 }

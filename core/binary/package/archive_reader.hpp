@@ -30,6 +30,10 @@ struct ArchiveEntry {
   Type type = Type::other;
   /// For a hard link, the path of the earlier member that has the content. For a symbolic link, its target.
   std::string link_target;
+  /// The size of the content, if the header states it.
+  std::int64_t size = 0;
+  /// The member's type and permissions, as in `st_mode`.
+  unsigned mode = 0;
   bool is_executable = false;
   bool is_encrypted = false;
 };

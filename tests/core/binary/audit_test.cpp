@@ -1,5 +1,6 @@
 #include "core/binary/audit/file_audit.hpp"
 
+#include "core/binary/audit/arch_fallbacks.hpp"
 #include "core/binary/audit/gate.hpp"
 #include "core/binary/audit/prune_plan.hpp"
 #include "core/binary/object/ar.hpp"
@@ -127,6 +128,50 @@ TEST(Symbols, AreReadFromPtx) {
 .visible .entry fill(.param .u64 .ptr .global p) .maxntid 32, 1, 1 { { .reg .b32 r; } ret; })");
   EXPECT_THAT(symbols.kernels, ElementsAre("fill"));
   EXPECT_THAT(symbols.others, ElementsAre("table", "_Z6triplei"));
+}
+
+/// Returns "ARCH: GPU OUTCOME REPLACEMENTS" for each arch of a corpus file that one of the GPUs uses.
+Strings fallbacks_of(const std::string& name, const Promise& promise) {
+  Sample sample(name);
+  FileAudit audit = audit_file(name, sample.binary, promise.devices());
+  add_arch_fallbacks(audit, sample.binary, {});
+  Strings lines;
+  for (const ArchShare& share : audit.contents.archs) {
+    for (const auto& [gpu, archs, outcome] : share.fallbacks.value()) {
+      lines.push_back(formatted("{}: {} {} {}", share.arch, gpu, name_of(outcome), join(archs, ",")));
+    }
+  }
+  return lines;
+}
+
+TEST(ArchFallbacks, SayWhatEachGpuWouldRunWithoutAnArch) {
+  EXPECT_THAT(fallbacks_of("128-three-units-x86_64.so", {.gpus = {{8, 6}, hopper}, .future = true}),
+              ElementsAre("sm_80: sm_86 fails ", "sm_90: sm_90 jit compute_90", "compute_90: future fails "));
+  EXPECT_THAT(fallbacks_of("118-sm80-sm86-sm89.o", {.gpus = {{8, 9}}}),
+              ElementsAre("sm_89: sm_89 native sm_86"));
+}
+
+TEST(ArchFallbacks, CountThePtxOfRelocatableCode) {
+  EXPECT_THAT(fallbacks_of("129-rdc-sm80-ptx80.elf", {.gpus = {{8, 0}}}),
+              ElementsAre("sm_80: sm_80 jit compute_80"));
+}
+
+TEST(LinkLimit, IsReportedOnceDeviceCodeNearsTwoGigabytes) {
+  const auto findings_with = [](std::uint64_t extra_bytes) {
+    // Enlarge the only image of a fatbin, in a sparse file.
+    const Sample sample("118-sm90.o");
+    const Bytes& stored = sample.binary.fatbins().at(0).images.at(0).entry;
+    std::string entry = stored.peek(0, stored.size());
+    entry.replace(8, 8, bytes_of(value_at<std::uint64_t>(entry, 8) + extra_bytes));
+    const Folder folder;
+    folder.write("big", fatbin_header(entry.size() + extra_bytes) + entry);
+    fs::resize_file(folder / "big", fs::file_size(folder / "big") + extra_bytes);
+    const File file = File::open(folder / "big");
+    Binary binary(Bytes(file), DataSearch::never);
+    return join(audit_file("big", binary, {}).findings, " ", &FileFinding::code);
+  };
+  EXPECT_EQ(findings_with(1'500'000'000), "");
+  EXPECT_EQ(findings_with(1'700'000'000), "near_link_limit");
 }
 
 TEST(PrunePlan, KeepsLowerMinorVersionsAndThePtxThatTheFileHas) {

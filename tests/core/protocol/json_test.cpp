@@ -45,7 +45,8 @@ TEST(Json, ABuildSpecIsWrittenWithItsPublicFieldNames) {
     "build": {
       "compress": "size", "artifacts": ["out.so"],
       "prune": [
-        {"scope": "libraries", "globs": ["a.a"], "keep": "listed", "targets": ["sm_80", "compute_80"], "line": 18}
+        {"scope": "libraries", "globs": ["a.a"], "keep": "listed", "targets": ["sm_80", "compute_80"], "line": 18,
+         "recompress": false}
       ],
       "promise": {"gpus": ["8.0"], "future": true, "driver": "575", "jit": false},
       "max_size_bytes": 2000000, "allow_partial": ["gemm*"], "one_of": [], "force": false, "cache": true,

@@ -58,6 +58,21 @@ TEST(Requirements, ABuildNeedsItsOwnToolkitAndCompiler) {
               HasSubstr("has nvprune"));
 }
 
+TEST(Requirements, OnlyAWorkerWithoutItsOwnPrunerNeedsNvpruneForArtifacts) {
+  const auto pruning = [](const std::string& rule) {
+    return "cuda: 12.1\nbuild: {run: b, artifacts: [out]}\nprune: [{keep: sm_80, " + rule + "}]";
+  };
+  WorkerInfo worker = worker_with({"12.1.105"});
+  worker.features.clear();
+  EXPECT_EQ(what_is_missing(pruning("artifacts: out/*.a"), worker), "nothing");
+  EXPECT_THAT(what_is_missing(pruning("artifacts: out/*.so"), worker), HasSubstr("prune"));
+  EXPECT_THAT(what_is_missing(pruning("artifacts: out/*.a, recompress: true"), worker), HasSubstr("prune"));
+  worker.toolkits[0].nvprune = false;
+  EXPECT_THAT(what_is_missing(pruning("artifacts: out/*.a"), worker), HasSubstr("has nvprune"));
+  worker.features = {feature::prune};
+  EXPECT_EQ(what_is_missing(pruning("artifacts: out/*.so"), worker), "nothing");
+}
+
 TEST(Requirements, ACellNeedsItsGpusOnItsOwnPlatform) {
   const WorkerInfo worker = worker_with({}, {gpu("a", "9.0")});
   const std::string entry = "cuda: 12.4\npools: [hopper]\n";

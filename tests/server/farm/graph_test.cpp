@@ -37,6 +37,18 @@ TEST(JobInputs, ATestGetsItsOwnBuildsVersionOfAFile) {
   EXPECT_EQ(inputs.files.front().sha256, Digest::of("stripped"));
 }
 
+TEST(JobInputs, ToolkitFatbinsOfAReplacedFileAreDropped) {
+  const BuildFiles library{
+      .entry = "lib",
+      .artifacts = {file("a.whl", "1"), file("k.so", "plain")},
+      .toolkit_fatbins = {{.path = "a.whl!x.so", .count = 1}, {.path = "k.so", .count = 2}}};
+  const BuildFiles own{.entry = "own",
+                       .artifacts = {file("k.so", "other")},
+                       .toolkit_fatbins = {{.path = "k.so", .count = 3}}};
+  EXPECT_THAT(merge_inputs("own", std::vector{library, own}).toolkit_fatbins,
+              ElementsAre(testing::Field(&FatbinRange::count, 1), testing::Field(&FatbinRange::count, 3)));
+}
+
 /// Returns a run in which 3 needs the builds 1 and 2, 4 is the test of 3, and 5 is the test of 2. Each letter
 /// of `states` is for one job: Passed, Failed, failed its Audit, Not run or Running.
 std::vector<JobRecord> run_with(std::string_view states) {

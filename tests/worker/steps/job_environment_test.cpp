@@ -47,7 +47,11 @@ TEST(JobEnvironment, ACellSeesOnlyItsGpus) {
       environment_of("cuda: 12.4\narchs: 90\npools: [hopper]\ntest: {run: t, force_jit: true}",
                      {gpu("GPU-1", "9.0"), gpu("GPU-2", "9.0")});
   EXPECT_EQ(environment.at("CUDA_VISIBLE_DEVICES"), "GPU-1,GPU-2");
-  EXPECT_EQ(environment.at("CUDA_FORCE_PTX_JIT"), "1");
+  EXPECT_FALSE(environment.contains("CUDA_FORCE_PTX_JIT"));
+}
+
+TEST(JobEnvironment, ForcesJitThroughTheVariableOnlyOnRequest) {
+  EXPECT_EQ(job_environment({.sets_jit_variable = true}, {}).at("CUDA_FORCE_PTX_JIT"), "1");
 }
 
 TEST(JobEnvironment, TestLibraryPathIsPrependedToTheInheritedPath) {

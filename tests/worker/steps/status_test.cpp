@@ -51,6 +51,22 @@ TEST(JobStatus, KernelFaultIsIdentifiedFromTheOutputOrTheTrace) {
           .cuda_error);
 }
 
+TEST(JobStatus, ARelocationOverflowIsExplainedAsTheLinkLimit) {
+  const auto detail = [](const char* output) {
+    return decide_status(assignment_of(JobKind::build), {.execution = exited(1), .output = output}).detail;
+  };
+  for (const char* output :
+       {"crtstuff.c:(.text+0x3): relocation truncated to fit: R_X86_64_PC32 against `.tm_clone_table'",
+        "ld.lld: error: a.o:(.text+0x7): relocation R_X86_64_PC32 out of range: 2150000000",
+        "a.o:(.eh_frame+0x1c): relocation truncated to fit: R_AARCH64_PREL32 against `.text'",
+        "ld: libk.so: PC-relative offset overflow in PLT entry for `cudaFree'"}) {
+    EXPECT_THAT(detail(output), AllOf(HasSubstr("2 GB"), HasSubstr("gpumatrix archs"))) << output;
+  }
+  EXPECT_EQ(detail("index out of range"), "exit code 1");
+  EXPECT_EQ(detail("relocation R_X86_64_32 against `.rodata' can not be used when making a shared object"),
+            "exit code 1");
+}
+
 TEST(JobStatus, PassesOnlyOnExitZeroWithinTheTimeLimit) {
   for (const JobKind kind : {JobKind::build, JobKind::cell}) {
     expect_statuses(

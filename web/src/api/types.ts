@@ -1320,6 +1320,8 @@ export interface components {
             not_inspected?: string[];
             /** @description True if a build ran no CUDA compiler, and only packaged the device code of the builds that it needs. */
             only_repackaged?: boolean;
+            /** @description For a build, the fatbins in its artifacts that come from the toolkit's static libraries. */
+            toolkit_fatbins?: components["schemas"]["FatbinRange"][];
         };
         /** @description One execution of a job on a worker. */
         Attempt: {
@@ -1331,7 +1333,7 @@ export interface components {
             started_at: string;
             /** Format: date-time */
             finished_at: string | null;
-        } & (components["schemas"]["Status"] & WithRequired<components["schemas"]["AttemptFacts"], "stuck" | "links" | "gpu_work" | "has_unnamed_kernels" | "trace_note" | "unconfirmed_launches" | "error_line" | "not_inspected" | "only_repackaged">);
+        } & (components["schemas"]["Status"] & WithRequired<components["schemas"]["AttemptFacts"], "stuck" | "links" | "gpu_work" | "has_unnamed_kernels" | "trace_note" | "unconfirmed_launches" | "error_line" | "not_inspected" | "only_repackaged" | "toolkit_fatbins">);
         /** @description A reason why a passing result proves less than it appears to. */
         Caveat: {
             /** @description A code such as `no_gpu_work` or `untested`. Later releases may add codes. */
@@ -1473,8 +1475,28 @@ export interface components {
             arch: string;
             /** Format: int64 */
             images: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description What dropping the arch would save.
+             */
             bytes: number;
+            /** @description One item for each audited GPU that uses the arch. Null if this was not worked out, as for NVIDIA's libraries and LTO-IR. */
+            fallbacks?: components["schemas"]["ArchFallback"][] | null;
+        };
+        /** @description What a GPU would run if one arch were dropped from a file. */
+        ArchFallback: {
+            gpu: string;
+            /** @description The cubins or PTX that the driver would load instead. */
+            archs: string[];
+            outcome: components["schemas"]["Outcome"];
+        };
+        /** @description Consecutive fatbins of one binary, numbered from 0 in the order in which the audit reads them. */
+        FatbinRange: {
+            path: string;
+            /** Format: int64 */
+            first: number;
+            /** Format: int64 */
+            count: number;
         };
         /** @description A prediction for one GPU. */
         TargetReport: {
@@ -1599,7 +1621,7 @@ export interface components {
              * @enum {string}
              */
             containers: "podman" | "docker" | "";
-            /** @description The optional features that the worker supports: `strict`, `trace`, `one_of`, `pipelines` and `inventory`. A worker only gets a job if it has every feature that the job needs. */
+            /** @description The optional features that the worker supports: `strict`, `trace`, `one_of`, `pipelines`, `inventory` and `prune`. A worker only gets a job if it has every feature that the job needs. */
             features?: string[];
             /** @description The names that `--label` gives the worker, in lower case. */
             labels?: string[];
@@ -1767,6 +1789,8 @@ export interface components {
             tiers: string[];
             /** @description If two of the needed builds have different files at one path, this says which, and the job must fail with the reason `inputs`. Otherwise it is empty. */
             input_conflict: string;
+            /** @description For a `force_jit` test, the fatbins in `inputs` that come from the toolkit's static libraries, and so keep their cubins. */
+            toolkit_fatbins: components["schemas"]["FatbinRange"][];
         };
         /** @description The definition of a job. Only one of `build` and `cell` is filled in, according to `kind`. */
         JobSpec: {
@@ -1871,6 +1895,7 @@ export interface components {
             keep: "listed" | "promised" | "all";
             targets: string[];
             line: number;
+            recompress: boolean;
         };
         /** @description The GPUs and the oldest driver that an entry promises to run on. */
         Promise: {
@@ -2382,6 +2407,8 @@ export type AuditFinding = components['schemas']['AuditFinding'];
 export type PackageReport = components['schemas']['PackageReport'];
 export type FileReport = components['schemas']['FileReport'];
 export type ArchShare = components['schemas']['ArchShare'];
+export type ArchFallback = components['schemas']['ArchFallback'];
+export type FatbinRange = components['schemas']['FatbinRange'];
 export type TargetReport = components['schemas']['TargetReport'];
 export type Coverage = components['schemas']['Coverage'];
 export type RunCoverage = components['schemas']['RunCoverage'];

@@ -17,6 +17,7 @@ import { TruncatedList, Section, Table } from "../components/common";
 import { Badge, type Appearance, jobAppearance } from "../components/status";
 import { formatDuration, formatSize } from "../format";
 import { type Loaded, useLoad } from "../hooks";
+import { ArchSavings } from "./archs";
 import { AuditFindings } from "./findings";
 
 // The results of an attempt other than its log: test cases, the audit, artifacts and outputs.
@@ -129,6 +130,7 @@ export function AuditFiles({ job, attempt }: { job: Job; attempt: Attempt }): JS
             <TruncatedList items={files} noun="file">
               {table}
             </TruncatedList>
+            <ArchSavings files={files} />
           </>
         )}
       </AsyncContent>
