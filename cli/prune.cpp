@@ -91,6 +91,10 @@ void check_output(const Options& options, const fs::path& output) {
   if (std::error_code ignored; fs::equivalent(options.path, output, ignored)) {
     throw InputError("the output would overwrite the input", "pass a different path to -o");
   }
+  if (fs::is_other(output)) {
+    throw InputError(formatted("{} is not a file or a folder", output.string()),
+                     "pass a different path to -o");
+  }
   if (!fs::is_directory(options.path)) {
     return;
   }
@@ -155,10 +159,11 @@ ExitCode prune_with_nvprune(const Options& options, const fs::path& output, cons
 
 ExitCode prune_to_one_output(const Options& options, const std::stop_token& stop) {
   fs::path output = options.output;
-  if (fs::is_directory(output) && !fs::is_directory(options.path)) {
+  if ((fs::is_directory(output) || !output.has_filename()) && !fs::is_directory(options.path)) {
     output /= fs::path(options.path).filename();
   }
   check_output(options, output);
+  fs::create_directories(with_file_name(output).parent_path());
   if (!options.nvprune.empty() || worker::requires_nvprune(options.path)) {
     return prune_with_nvprune(options, output, stop);
   }
@@ -213,6 +218,7 @@ ExitCode prune_by_generation(const Options& options, const std::stop_token& stop
     throw InputError(formatted("{} is not a folder", options.output), "with --split, pass a folder to -o");
   }
   const fs::path folder = with_file_name(options.output);
+  fs::create_directories(folder.parent_path());
   std::list<PrunedCopy> copies;
   std::vector<SplitOutput> outputs;
   PruneReport combined;
@@ -256,6 +262,9 @@ ExitCode prune(const Options& options) {
   if (options.promise.promise(Platform::x86_64).devices().empty()) {
     throw InputError("prune needs to know which GPUs to support",
                      "list the GPUs with --gpu, or pass --future");
+  }
+  if (options.output.empty()) {
+    throw InputError("-o needs a path");
   }
   const Interrupts interrupts;
   try {

@@ -14,7 +14,8 @@ using namespace std::string_view_literals;
 constexpr std::array library_stems{
     "cublas"sv, "cublaslt"sv, "cublasmp"sv, "cudadevrt"sv, "cudart"sv, "cudensitymat"sv, "cudss"sv,
     "cufft"sv, "cufftmp"sv, "cufftw"sv, "cufile"sv, "cupti"sv, "curand"sv, "cusolver"sv, "cusolvermg"sv,
-    "cusolvermp"sv, "cusparse"sv, "cusparselt"sv, "custatevec"sv, "cutensor"sv, "cutensormg"sv, "cutensornet"sv,
+    "cusolvermp"sv, "cusparse"sv, "cusparselt"sv, "custatevec"sv, "cutensor"sv, "cutensormg"sv, "cutensormp"sv,
+    "cutensornet"sv,
     "nccl"sv, "nvblas"sv, "nvcomp"sv, "nvfatbin"sv, "nvjitlink"sv, "nvjpeg"sv, "nvjpeg2k"sv, "nvperf_host"sv,
     "nvperf_target"sv, "nvrtc"sv, "nvrtc-builtins"sv, "nvshmem_device"sv, "nvshmem_host"sv, "nvtiff"sv, "nvvm"sv,
     "nppc"sv, "nppial"sv, "nppicc"sv, "nppicom"sv, "nppidei"sv, "nppif"sv, "nppig"sv, "nppim"sv, "nppist"sv,
@@ -22,7 +23,7 @@ constexpr std::array library_stems{
     "cudnn"sv, "cudnn_adv"sv, "cudnn_adv_infer"sv, "cudnn_adv_train"sv, "cudnn_cnn"sv, "cudnn_cnn_infer"sv,
     "cudnn_cnn_train"sv, "cudnn_engines_precompiled"sv, "cudnn_engines_runtime_compiled"sv, "cudnn_graph"sv,
     "cudnn_heuristic"sv, "cudnn_ops"sv, "cudnn_ops_infer"sv, "cudnn_ops_train"sv,
-    "nvinfer"sv, "nvinfer_builder_resource"sv, "nvinfer_lean"sv, "nvinfer_plugin"sv, "nvinfer_vc_plugin"sv};
+    "nvinfer"sv};
 // clang-format on
 
 /// A library's name, split into the part that identifies the library and the rest.
@@ -63,7 +64,9 @@ bool has_library_extension(std::string_view name) {
 }  // namespace
 
 bool is_nvidia_library(std::string_view name) {
-  return has_library_extension(name) && contains(library_stems, parse_library_name(name).stem);
+  const std::string stem = parse_library_name(name).stem;
+  // TensorRT's names can end with a version or an arch, as in nvinfer_10.dll.
+  return has_library_extension(name) && (contains(library_stems, stem) || stem.starts_with("nvinfer_"));
 }
 
 bool is_driver_library(std::string_view name) {

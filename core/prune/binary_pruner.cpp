@@ -54,7 +54,8 @@ void note_hidden_code(const Bytes& input, const std::string& name, const PrunePo
   for (std::size_t index = 0; index < selection.size(); ++index) {
     if (searched.fatbins()[index].is_embedded() && selection[index].removes_images()) {
       report.notes.push_back(
-          {.name = name,
+          {.kind = Kind::embedded_code,
+           .name = name,
            .text = "left alone code that is embedded as data, since the program may know its size"});
       return;
     }

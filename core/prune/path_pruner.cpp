@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "core/binary/object/ar.hpp"
 #include "core/prune/binary_pruner.hpp"
 #include "core/prune/wheel_names.hpp"
 #include "core/prune/wheel_rewriter.hpp"
@@ -76,6 +77,13 @@ private:
     const File file = File::open(input);
     const Bytes bytes(file, stop_);
     const FileKind kind = classify_file(name, bytes.peek(0, Binary::bytes_to_recognize), origin);
+    if (bytes.peek(0, thin_ar_magic.size()) == thin_ar_magic) {
+      if (origin == FileOrigin::named) {
+        throw InputError("the file is a thin archive, which contains only the names of its objects",
+                         "prune the objects themselves");
+      }
+      return false;
+    }
     if (kind == FileKind::binary) {
       return prune_binary(bytes, name, output, policy_, report_, stop_);
     }

@@ -77,7 +77,8 @@ ImageSelection PromisePolicy::select(const std::string& /*name*/, Binary& binary
 bool PromisePolicy::has_wanted_code(Binary& binary) const {
   const Promise& promise = promise_for(binary);
   return std::ranges::any_of(binary.fatbins(), [&](const Fatbin& fatbin) {
-    return !goal_.keep.empty() || !targets_in_use(fatbin, promise).empty();
+    const auto is_listed = [&](const Image& image) { return contains(goal_.keep, image.target()); };
+    return !targets_in_use(fatbin, promise).empty() || std::ranges::any_of(fatbin.code(), is_listed);
   });
 }
 

@@ -9,9 +9,8 @@ ImageSelection PtxOnlyPolicy::select(const std::string& name, Binary& binary) co
   ImageSelection selection;
   for (const Fatbin& fatbin : binary.fatbins()) {
     const std::int64_t number = std::ssize(selection);
-    // Some of the toolkit's libraries have embedded code, which cannot be told from the project's.
     const bool is_from_toolkit = std::ranges::any_of(ranges, [&](const FatbinRange& range) {
-      return fatbin.is_embedded() || (number >= range.first && number - range.first < range.count);
+      return number >= range.first && number - range.first < range.count;
     });
     const bool is_stripped = !is_from_toolkit && binary.symbols(selection.size()).defines_code();
     FatbinChoice& choice = selection.emplace_back();

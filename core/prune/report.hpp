@@ -27,6 +27,8 @@ struct PruneNote {
   enum class Kind : std::uint8_t {
     /// The file has code that should have been removed, but was left alone.
     skipped_code,
+    /// Like `skipped_code`, but for code that is embedded as data.
+    embedded_code,
     /// The file is a package that cannot be pruned. It may have device code.
     package,
     /// The file is one of NVIDIA's libraries, and was left alone.

@@ -1,6 +1,7 @@
 #include "core/prune/wheel_rewriter.hpp"
 
 #include <sys/stat.h>
+#include <clocale>
 
 #include "core/binary/binary.hpp"
 #include "core/binary/package/file_kind.hpp"
@@ -9,6 +10,7 @@
 #include "core/prune/verify/comparison.hpp"
 #include "core/prune/wheel_names.hpp"
 #include "core/prune/zip_writer.hpp"
+#include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix {
@@ -18,6 +20,25 @@ constexpr std::size_t max_metadata_bytes = 16'000'000;
 
 /// Returns the next chunk of some content, or an empty string at its end.
 using Chunks = std::function<std::string()>;
+
+/// Makes this thread use a UTF-8 locale while it exists. libarchive converts the names in a zip file to the
+/// locale's encoding.
+class Utf8Locale {
+public:
+  Utf8Locale() : locale_(::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(::uselocale(locale_)) {}
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    ::uselocale(previous_);
+    if (locale_ != nullptr) {
+      ::freelocale(locale_);
+    }
+  }
+
+private:
+  locale_t locale_;
+  locale_t previous_;
+};
 
 /// Returns the name of the wheel's `.dist-info` folder without that extension.
 std::string find_stem(const fs::path& wheel) {
@@ -62,7 +83,7 @@ public:
     ArchiveEntry record{.path = record_path, .type = ArchiveEntry::Type::file, .mode = S_IFREG | 0644};
     while (const auto member = reader_.next()) {
       budget_.spend(1, member->size);
-      if (member->path == "?" || member->is_encrypted) {
+      if (member->path == "?" || !is_utf8(member->path) || member->is_encrypted) {
         throw InputError("the wheel has a member that is encrypted, or whose name is not valid UTF-8");
       }
       if (member->path == record_path) {

@@ -1,40 +1,49 @@
 #pragma once
 
-#include <clocale>
 #include <memory>
 
 #include "core/binary/package/archive_reader.hpp"
 
+struct z_stream_s;
+
 namespace gpumatrix {
 
-/// Makes this thread use a UTF-8 locale while it exists. libarchive converts the names in a zip file to and
-/// from the locale's encoding.
-class Utf8Locale {
-public:
-  Utf8Locale();
-  Utf8Locale(const Utf8Locale&) = delete;
-  Utf8Locale& operator=(const Utf8Locale&) = delete;
-  ~Utf8Locale();
-
-private:
-  locale_t locale_;
-  locale_t previous_;
-};
-
 /// Writes a zip file. It stores no times or owners, so the same members always give the same bytes.
+/// libarchive is not used, because it puts each member's sizes after its content, and PyPI rejects such
+/// wheels.
 class ZipWriter {
 public:
-  explicit ZipWriter(const File& file);
+  explicit ZipWriter(File& file);
 
-  /// Starts a member with the path, mode, size and link target of `entry`.
+  /// Starts a member with the path, mode and size of `entry`. The path must be UTF-8.
   void add(const ArchiveEntry& entry);
   void write(std::string_view content);
   void close();
 
 private:
-  void check(std::int64_t status) const;
+  /// What the headers say about one member.
+  struct Member {
+    std::string path;
+    unsigned mode = 0;
+    /// True if the member may be too large for 32-bit sizes.
+    bool is_large = false;
+    std::uint64_t offset = 0;
+    std::uint32_t checksum = 0;
+    std::uint64_t size = 0;
+    std::uint64_t compressed_size = 0;
 
-  std::unique_ptr<archive, int (*)(archive*)> writer_;
+    [[nodiscard]] std::string local_header() const;
+    [[nodiscard]] std::string central_header() const;
+    /// Returns the fields that both headers have.
+    [[nodiscard]] std::string common_fields(bool is_zip64, std::size_t extra_bytes) const;
+  };
+
+  void compress(std::string_view content, bool is_last);
+  void finish_member();
+
+  File& file_;
+  std::unique_ptr<z_stream_s, void (*)(z_stream_s*)> stream_;
+  std::vector<Member> members_;
 };
 
 }  // namespace gpumatrix

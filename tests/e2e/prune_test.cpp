@@ -164,6 +164,12 @@ TEST_F(PruneTest, PrunedArchivesAndRelocatableCodeStillLink) {
             "sm_90\n");
 }
 
+TEST_F(PruneTest, AnObjectWithASecondCopyForLinkTimeOptimizationIsLeftAlone) {
+  compile_objects("-Xcompiler -flto,-ffat-lto-objects");
+  EXPECT_THAT(prune({"a.o", "-o", "new/", "--gpu", "hopper"}).err, HasSubstr("compiled with -flto"));
+  EXPECT_EQ(folder.read("new/a.o"), folder.read("a.o"));
+}
+
 TEST_F(PruneTest, AWheelKeepsItsModesGetsACorrectRecordAndInstalls) {
   make_wheel();
   const std::string original = folder.read(wheel_name);
@@ -181,6 +187,7 @@ for name, digest, size in rows[:-1]:
     content = wheel.read(name)
     assert digest == "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
     assert int(size) == len(content)
+assert not any(member.flag_bits & 8 for member in wheel.infolist()), "PyPI rejects data descriptors"
 print(oct(wheel.getinfo("kernels/libk.so").external_attr >> 16))
 )");
   EXPECT_EQ(shell(R"(
@@ -228,7 +235,7 @@ TEST_F(PruneTest, BadInputIsNamedAndNothingIsWritten) {
   folder.write("libcublas.so.13", folder.read("libk.so"));
   folder.write("cut.so", folder.read("libk.so").substr(0, 20'000));
   folder.write("a-1-py3-none-any.whl", "text");
-  std::ignore = shell("tar czf k.tar.gz libk.so");
+  std::ignore = shell("tar czf k.tar.gz libk.so && mkfifo pipe");
   const Strings before = names_in("");
   const auto error = [&](const std::string& path, const Strings& flags = {}) {
     const Outcome outcome = prune(Strings{path, "-o", "out", "--gpu", "sm_75"} + flags);
@@ -244,6 +251,8 @@ TEST_F(PruneTest, BadInputIsNamedAndNothingIsWritten) {
   EXPECT_THAT(error("libk.so", {"--split", "--keep", "sm_75"}), HasSubstr("cannot be used with --keep"));
   EXPECT_THAT(prune({"libk.so", "-o", ".", "--gpu", "hopper"}).err, HasSubstr("would overwrite the input"));
   EXPECT_EQ(prune({"libk.so", "-o", "out", "--gpu", "volta"}).code, 1);
+  EXPECT_EQ(prune({"libk.so", "-o", "out", "--gpu", "pascal", "--keep", "sm_60"}).code, 1);
+  EXPECT_THAT(prune({"libk.so", "-o", "pipe", "--gpu", "hopper"}).err, HasSubstr("not a file or a folder"));
   EXPECT_EQ(names_in(""), before);
 }
 

@@ -1,4 +1,4 @@
-gpumatrix_library(fuzz_targets SOURCES targets.cpp PUBLIC core_binary_audit core_diagnosis core_matrix core_prune)
+gpumatrix_library(fuzz_targets SOURCES targets.cpp PUBLIC core_binary_diff core_diagnosis core_matrix core_prune)
 
 # The entry point is always compiled, so that it is linted, but it is linked only in builds with libFuzzer.
 add_library(fuzzer_entry OBJECT fuzzer.cpp)

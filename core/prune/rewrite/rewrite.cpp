@@ -41,6 +41,12 @@ public:
     for (const ArMember& member : members_) {
       if (is_host_elf(member.bytes)) {
         frozen_.merge(find_frozen_fatbins(member.bytes));
+        const Elf elf(member.bytes);
+        if (std::ranges::any_of(elf.sections(), [](const Elf::Section& section) {
+              return section.name.starts_with(".gnu.lto_");
+            })) {
+          lto_objects_.insert(member.name);
+        }
       }
     }
     for (std::size_t index = 0; index < binary_.fatbins().size(); ++index) {
@@ -74,6 +80,9 @@ private:
     }
     if (frozen_.contains(fatbin.container.position())) {
       return "a fatbin that the program points into the middle of";
+    }
+    if (lto_objects_.contains(fatbin.object)) {
+      return "an object that was compiled with -flto, since the linker may use its second copy of the code";
     }
     if (fatbin.relocatable && binary_.is_windows() && !binary_.is_linked()) {
       return "-rdc code in a Windows object, whose sections cannot be resized";
@@ -154,6 +163,8 @@ private:
   /// The members of a static library, or else the whole file.
   std::vector<ArMember> members_;
   std::set<std::uint64_t> frozen_;
+  /// The names of the members that also have their code in GCC's form for link-time optimization.
+  std::set<std::string> lto_objects_;
   NewFatbins new_fatbins_;
   Rewrite rewrite_;
 };

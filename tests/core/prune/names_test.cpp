@@ -31,6 +31,8 @@ TEST(Generations, FutureGpusGoWithTheNewestGeneration) {
   };
   EXPECT_EQ(describe({.gpus = {{8, 0}, {8, 6}, {8, 7}, {9, 0}}, .future = true}),
             "ampere=sm_80,sm_86 sm87=sm_87 hopper=sm_90,future");
+  EXPECT_EQ(describe({.gpus = {{10, 0}, {10, 7}, {12, 0}}, .future = true}),
+            "blackwell=sm_100,sm_120 rubin=sm_107,future");
   EXPECT_EQ(describe({.future = true}), "future=future");
 }
 
