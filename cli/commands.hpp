@@ -21,6 +21,7 @@ void add_cancel(Command program);
 void add_retry(Command program);
 void add_artifacts(Command program);
 void add_kernels(Command program);
+void add_tests(Command program);
 void add_release(Command program);
 void add_reproduce(Command program);
 void add_matrices(Command program);

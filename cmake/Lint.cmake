@@ -15,9 +15,9 @@ file(GLOB_RECURSE formatted CONFIGURE_DEPENDS ${patterns})
 list(FILTER formatted EXCLUDE REGEX /tests/corpus/)
 file(GLOB examples CONFIGURE_DEPENDS examples/*/*.cpp examples/*/*.hpp examples/*/*.cu tests/bench/lib/*.cu)
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS scripts/* docker/debian/* tests/bench/audit tests/bench/dashboard
-  tests/bench/diagnose tests/system/support/run-aarch64 packaging/*.sh .ci/run)
+  tests/bench/diagnose tests/bench/prune worker/suite/*.sh tests/system/support/run-aarch64 packaging/*.sh .ci/run)
 file(GLOB python LIST_DIRECTORIES false CONFIGURE_DEPENDS tests/bench/* tests/bench/lib/*.py packaging/*.py
-  examples/pipeline/*.py examples/pipeline/*/*.py examples/pipeline/src/*/*.py)
+  worker/suite/*.py  examples/pipeline/*.py examples/pipeline/*/*.py examples/pipeline/src/*/*.py)
 list(REMOVE_ITEM python ${scripts})
 set(tidy_configs ${PROJECT_SOURCE_DIR}/.clang-tidy ${PROJECT_SOURCE_DIR}/tests/.clang-tidy)
 

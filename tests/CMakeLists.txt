@@ -69,6 +69,7 @@ gpumatrix_tests(unit_tests
   core/matrix/needs_test.cpp
   core/matrix/plan_test.cpp
   core/matrix/script_test.cpp
+  core/matrix/suite_test.cpp
   core/process/process_test.cpp
   core/protocol/json_test.cpp
   core/protocol/junit_test.cpp
@@ -84,6 +85,7 @@ gpumatrix_tests(unit_tests
   server/farm/farm_test.cpp
   server/farm/fleet_test.cpp
   server/farm/graph_test.cpp
+  server/farm/suites_test.cpp
   server/farm/tested_test.cpp
   server/farm/verdict_test.cpp
   server/kernels/kernels_test.cpp
@@ -91,6 +93,7 @@ gpumatrix_tests(unit_tests
   server/notify/status_run_test.cpp
   server/scheduler/graph_test.cpp
   server/scheduler/scheduler_test.cpp
+  server/scheduler/sharing_test.cpp
   server/store/base_run_test.cpp
   server/store/store_test.cpp
   worker/isolation/isolation_test.cpp
@@ -102,6 +105,7 @@ gpumatrix_tests(unit_tests
   worker/steps/artifacts_test.cpp
   worker/steps/test_outputs_test.cpp
   worker/steps/test_report_test.cpp
+  worker/suite/suite_test.cpp
   worker/toolkit/packages_test.cpp
   worker/toolkit/registry_test.cpp
   worker/trace/tracer_image_test.cpp)
@@ -130,6 +134,7 @@ gpumatrix_tests(e2e_tests
   e2e/reproduce_test.cpp
   e2e/run_test.cpp
   e2e/shipped_files_test.cpp
+  e2e/suites_test.cpp
   e2e/tls_test.cpp
   e2e/trace_test.cpp
   e2e/transfer_test.cpp)

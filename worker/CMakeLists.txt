@@ -3,6 +3,7 @@ add_subdirectory(gpu)
 add_subdirectory(isolation)
 add_subdirectory(toolkit)
 add_subdirectory(trace)
+add_subdirectory(suite)
 add_subdirectory(steps)
 
 gpumatrix_library(worker

@@ -17,7 +17,7 @@ WorkerInfo make_worker_info(const WorkerOptions& options, const Machine& machine
                   .slots = options.slots,
                   .gpus = machine.gpus.gpus,
                   .features = {feature::strict, feature::trace, feature::one_of, feature::pipelines,
-                               feature::inventory, feature::prune},
+                               feature::inventory, feature::prune, feature::suites},
                   .labels = options.labels,
                   .resources = options.resources,
                   .compilers = machine.compilers};
@@ -89,6 +89,13 @@ JobHost::JobHost(const WorkerOptions& options, const Machine& machine, const Lis
           .opens_shell = options.opens_shell} {
   context_.info.isolation = context_.sandbox.isolation_methods();
   context_.info.toolkits = registry_.offers();
+  if (registry_.can_provide_sanitizer()) {
+    context_.info.features.emplace_back(feature::sanitizer);
+  }
+  if (const auto sanitizer = registry_.installed_sanitizer()) {
+    context_.sandbox.mounts.add(fs::canonical(*sanitizer).parent_path(), Mounts::Access::read);
+    context_.sandbox.mounts.add(*sanitizer, Mounts::Access::read);
+  }
   context_.info.containers = containers_.engine().name();
   if (!context_.info.containers.empty()) {
     log::info("jobs that name a container image will run with {}", context_.info.containers);

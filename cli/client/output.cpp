@@ -31,6 +31,7 @@ RunAnalysis fetch_analysis(net::ApiClient& client, const RunView& run) {
           analysis.changes = client.get<RunChanges>(formatted("runs/{}/changes", run.id));
           analysis.kernels = client.list<EntryKernels>(formatted("runs/{}/kernels", run.id));
           analysis.diffs = client.list<EntryDiff>(formatted("runs/{}/diffs", run.id));
+          analysis.failures = client.list<CaseFailure>(formatted("runs/{}/failures", run.id));
         },
         OutageHandler());
   } catch (const net::ApiError& error) {

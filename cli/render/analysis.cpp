@@ -16,6 +16,11 @@ std::string describe_cause(const Cause& cause) {
                    cause.excused ? ", excused" : "");
 }
 
+std::string describe_failure(const CaseFailure& failure) {
+  return formatted("{}: {} ({})", case_title(failure.suite, failure.name), failure.summary,
+                   count_of(failure.jobs.size(), "job"));
+}
+
 std::string describe_outcome(const JobOutcome& outcome) {
   const std::string state = state_text(outcome.state);
   return outcome.cause.empty() ? state : formatted("{} ({})", state, outcome.cause);
@@ -63,11 +68,15 @@ std::string describe_base(const RunSummary& base) {
 }  // namespace
 
 std::vector<ListSection> analysis_sections(const RunAnalysis& analysis) {
-  const auto& [causes, changes, kernels, diffs] = analysis;
+  const auto& [causes, changes, kernels, diffs, failures] = analysis;
   std::vector<ListSection> sections;
   if (causes.total > 0) {
     sections.push_back(
         {.title = "Causes", .items = describe_first_items(causes.causes, causes.total, describe_cause)});
+  }
+  if (!failures.empty()) {
+    sections.push_back({.title = "Failed cases",
+                        .items = describe_first_items(failures, std::ssize(failures), describe_failure)});
   }
   if (const std::string coverage = describe_kernel_coverage(kernels); !coverage.empty()) {
     sections.push_back({.title = "Kernel coverage", .items = {coverage}});

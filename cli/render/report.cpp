@@ -13,8 +13,9 @@ constexpr std::size_t max_tail_columns = 400;
 /// A note below the grid that is about more jobs than this gives their number instead of listing their ids.
 constexpr std::size_t max_named_jobs = 8;
 
-/// Returns a job's cell in the grid, for example "passed sm_90, predicted native #12".
-TableCell grid_cell(const JobView& job) {
+/// Returns a job's cell in the grid, for example "passed sm_90, predicted native #12". For a test with
+/// several `shards`, `job` is the worst of them.
+TableCell grid_cell(const JobView& job, std::span<const JobView> shards) {
   std::string text = state_text(job.state);
   // Name the compute capability that the test ran on, because a pool can contain GPUs of several
   // capabilities.
@@ -32,6 +33,10 @@ TableCell grid_cell(const JobView& job) {
   text += job.attempt && job.attempt->reused_from ? ", reused" : "";
   for (const std::string& code : caveat_codes(job.caveats)) {
     text += ", " + code;
+  }
+  if (shards.size() > 1) {
+    text +=
+        formatted(", {} of {} shards", std::ranges::count(shards, job.state, &JobView::state), shards.size());
   }
   return {.text = formatted("{}{} #{}", text, job.excused ? " (excused)" : "", job.id), .tone = tone_of(job)};
 }
@@ -177,14 +182,20 @@ Grid build_grid(const RunView& run) {
   }
   std::vector<TableRow> rows;
   std::map<std::pair<std::string, std::string>, std::size_t> row_index;
-  for (const JobView& job : run.jobs) {
-    const std::string variant(trim(job.test + (job.force_jit ? " forced JIT" : "")));
+  for (auto next = run.jobs.begin(); next != run.jobs.end();) {
+    const std::span shards(next, std::min<std::size_t>(static_cast<std::size_t>(next->shards),
+                                                       static_cast<std::size_t>(run.jobs.end() - next)));
+    next += std::ssize(shards);
+    JobView job = *std::ranges::max_element(
+        shards, [](const JobView& left, const JobView& right) { return right.is_worse_than(left); });
+    job.shards = 1;
+    const std::string variant(trim(job.test + " " + job.variant()));
     const auto [at, is_new] = row_index.try_emplace({job.entry, variant}, rows.size());
     if (is_new) {
       TableRow& row = rows.emplace_back(headings.size());
       row.front().text = variant.empty() ? job.entry : "  " + variant;
     }
-    rows[at->second].at(static_cast<std::size_t>(column_of(job))) = grid_cell(job);
+    rows[at->second].at(static_cast<std::size_t>(column_of(job))) = grid_cell(job, shards);
   }
   return {.headings = headings, .rows = rows};
 }

@@ -28,7 +28,8 @@ std::size_t bytes_of_vars(const Variables& vars) {
 /// Returns an upper bound on a test's number of jobs. With `force_jit`, every pool is counted twice, even if
 /// it cannot run the PTX.
 std::size_t max_job_count(const Test& test) {
-  return std::max<std::size_t>(test.pools.size(), 1) * (test.force_jit ? 2 : 1);
+  const std::size_t variants = (test.force_jit ? 2 : 1) + test.sanitize.size();
+  return std::max<std::size_t>(test.pools.size(), 1) * variants * static_cast<std::size_t>(test.shards.max);
 }
 
 }  // namespace
@@ -48,8 +49,9 @@ void Budget::add_vars(const Variables& vars, int line) {
 void Budget::add_test(const Test& test) {
   // Every job of the test gets a copy of these strings. add_text() counted the first copy when it was read,
   // so they are added below only for the other `jobs - 1` jobs.
-  std::size_t filled_bytes = test.image.size() + test.junit.size() + bytes_of_all(test.launches) +
-                             bytes_of_all(test.outputs) + bytes_of_all(test.labels);
+  std::size_t filled_bytes = test.image.size() + test.junit.size() + test.suppressions.size() +
+                             bytes_of_all(test.launches) + bytes_of_all(test.outputs) +
+                             bytes_of_all(test.labels);
   for (const auto& [name, value] : test.env) {
     filled_bytes += name.size() + bytes_of(value);
   }

@@ -39,7 +39,7 @@ public:
   void add_text(std::string_view text, int line);
   void add_vars(const Variables& vars, int line);
   /// Counts a test's jobs beyond the first, which add_job() has counted, and their copies of its settings. A
-  /// test has one job for each pool, or up to two with `force_jit`.
+  /// test has one job for each pool, variant and shard.
   void add_test(const Test& test);
   /// Counts the size of an entry's settings, including those that are copied into each of its jobs.
   void add_entry(const Entry& entry);

@@ -11,6 +11,7 @@
 #include "core/matrix/condition.hpp"
 #include "core/matrix/growth_budget.hpp"
 #include "core/matrix/resources.hpp"
+#include "core/matrix/suite.hpp"
 #include "core/text/shared_text.hpp"
 #include "core/text/strings.hpp"
 #include "core/text/units.hpp"
@@ -81,6 +82,16 @@ struct Test {
   Resources resources;
   /// True if this test may fail, even if its entry does not have `allow_failure`.
   bool allow_failure = false;
+  std::optional<Runner> runner;
+  ShardRequest shards;
+  /// How many jobs may use one GPU at once, including this one.
+  int share = 1;
+  /// How many times a failed job runs again.
+  int retries = 0;
+  /// The test runs once more under each of these tools.
+  std::vector<SanitizerTool> sanitize;
+  /// The path of a file with the sanitizer's findings to ignore, or empty if there is none.
+  std::string suppressions;
   // A test inherits `labels`, `image` (a container image), `vars`, `env` and `pools` from its entry, and may
   // override them. These members hold the result.
   Strings labels;

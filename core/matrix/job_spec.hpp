@@ -47,6 +47,25 @@ struct CellSpec {
   Strings outputs;
   /// False if the entry has `build: none`. The test then requires the entry's toolkit and compiler.
   bool has_build = true;
+  std::optional<Runner> runner;
+  /// This job's index among the test's jobs on this pool, from 0, and their number.
+  int shard = 0;
+  int shards = 1;
+  // The next two members are documented in Test.
+  int share = 1;
+  int retries = 0;
+  /// The tool that the script runs under, if any, and its file of findings to ignore.
+  std::optional<SanitizerTool> sanitizer;
+  std::string suppressions;
+
+  [[nodiscard]] bool is_shard() const { return shards > 1; }
+  /// Returns `+jit` if the job forces JIT compilation, `+TOOL` if it runs under a sanitizer, or else nothing.
+  [[nodiscard]] std::string variant() const {
+    if (sanitizer) {
+      return "+" + name_of(*sanitizer);
+    }
+    return force_jit ? "+jit" : "";
+  }
 };
 
 /// Everything that the scheduler and a worker need to know about one job. The spec is stored with the job, so
@@ -92,12 +111,13 @@ struct JobSpec {
   /// True for a test that runs on a GPU. Every other job takes one of a worker's slots.
   [[nodiscard]] bool uses_gpus() const { return kind == JobKind::cell && !cell.gpus.is_none(); }
   /// Returns the name that identifies this job in every run of its matrix. A build's key is its entry's id,
-  /// and a cell's has the form `ENTRY/TEST@POOL`, followed by `+jit` if it forces JIT compilation.
+  /// and a cell's has the form `ENTRY/TEST@POOL`, followed by its variant, and by `#INDEX` if it is a shard.
   [[nodiscard]] std::string key() const {
     if (kind == JobKind::build) {
       return entry;
     }
-    return entry + "/" + cell.test + "@" + cell.pool + (cell.force_jit ? "+jit" : "");
+    return entry + "/" + cell.test + "@" + cell.pool + cell.variant() +
+           (cell.is_shard() ? "#" + std::to_string(cell.shard) : "");
   }
 };
 

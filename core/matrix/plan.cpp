@@ -121,9 +121,21 @@ JobSpec build_spec(const Entry& entry, const Selection& selection) {
   return spec;
 }
 
-/// Appends the job that runs the test on one pool. With `force_jit`, appends a second job that forces JIT
-/// compilation, and that is limited to those GPUs of the pool that can run the entry's PTX.
-void add_cells(std::vector<JobSpec>& jobs, const Entry& entry, const Test& test, const Pool& pool) {
+/// Appends one copy of `spec` for each shard.
+void add_shards(std::vector<JobSpec>& jobs, JobSpec spec, const ShardRequest& shards,
+                const Selection& selection) {
+  const bool needs_history = shards.target && selection.total_case_time;
+  spec.cell.shards = shards.count_for(needs_history ? selection.total_case_time(spec) : Duration(0));
+  for (int shard = 0; shard < spec.cell.shards; ++shard) {
+    spec.cell.shard = shard;
+    jobs.push_back(spec);
+  }
+}
+
+/// Appends the jobs that run the test on one pool: plainly, under each sanitizer, and with `force_jit`. The
+/// last are limited to those GPUs of the pool that can run the entry's PTX.
+void add_cells(std::vector<JobSpec>& jobs, const Entry& entry, const Test& test, const Pool& pool,
+               const Selection& selection) {
   JobSpec spec = common_spec(entry);
   spec.kind = JobKind::cell;
   spec.labels = test.labels;
@@ -137,21 +149,32 @@ void add_cells(std::vector<JobSpec>& jobs, const Entry& entry, const Test& test,
                .pool = pool.name,
                .gpus = pool.gpus,
                .cuda = test.cuda,
-               .junit = test.junit,
+               .junit = test.runner ? "" : test.junit,
                .optional = pool.optional,
                .trace = test.trace && !pool.gpus.is_none(),
                .launches = pool.gpus.is_none() ? Strings() : test.launches,
                .outputs = test.outputs,
-               .has_build = entry.has_build};
+               .has_build = entry.has_build,
+               .runner = test.runner,
+               .share = pool.gpus.is_none() ? 1 : test.share,
+               .retries = test.retries};
   spec.build.audit = entry.audit || !entry.has_build;
   if (!entry.has_build && !test.cuda && entry.axes.has_toolkit()) {
     spec.cell.cuda = entry.axes.cuda;
   }
-  jobs.push_back(spec);
+  add_shards(jobs, spec, test.shards, selection);
+  for (const SanitizerTool tool : pool.gpus.is_none() ? std::vector<SanitizerTool>() : test.sanitize) {
+    JobSpec sanitized = spec;
+    sanitized.cell.sanitizer = tool;
+    sanitized.cell.suppressions = test.suppressions;
+    // A race does not show in every run, so a retry could hide a finding.
+    sanitized.cell.retries = 0;
+    add_shards(jobs, std::move(sanitized), test.shards, selection);
+  }
   if (auto capabilities = jit_capabilities(entry, pool); test.force_jit && !capabilities.empty()) {
     spec.cell.force_jit = true;
     spec.cell.gpus.group.capabilities = std::move(capabilities);
-    jobs.push_back(std::move(spec));
+    add_shards(jobs, std::move(spec), test.shards, selection);
   }
 }
 
@@ -161,7 +184,7 @@ void add_test(std::vector<JobSpec>& jobs, const Entry& entry, const Test& test, 
   const std::size_t before = jobs.size();
   for (const Pool& pool : test.pools) {
     if (is_selected(pool.tiers, selection) && (!selection.no_gpu || pool.gpus.is_none())) {
-      add_cells(jobs, entry, test, pool);
+      add_cells(jobs, entry, test, pool, selection);
     }
   }
   if (selection.no_gpu) {

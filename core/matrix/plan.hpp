@@ -21,6 +21,9 @@ struct Selection {
   bool strict = false;
   /// The variables that `--env` gives to every job. They override the matrix's `env`.
   Environment env;
+  /// Returns how long the cases of a test took together in recent runs, or zero if that is not known. It
+  /// decides the number of shards for a target time, and may be empty.
+  std::function<Duration(const JobSpec&)> total_case_time;
 };
 
 /// Returns the jobs of a run, with each build after the builds that it needs, and followed by its test jobs.

@@ -1,5 +1,6 @@
 #include "core/matrix/test_reader.hpp"
 
+#include "core/matrix/suite_reader.hpp"
 #include "core/text/format.hpp"
 
 namespace gpumatrix {
@@ -84,9 +85,13 @@ Test read_test(const Node& item, const Node& entry_map, const Axes& axes, const 
                   {"pools", [&](const Node& value) { test.pools = values.read_platform_pools(value); }},
                   {"tiers", [&](const Node& value) { test.tiers = as_lower_names(value); }},
               });
+  std::ranges::move(suite_keys(values, test), std::back_inserter(keys));
   const NodePtr inherited = only_keys(entry_map, {"labels", "image", "env", "pools"});
   const NodePtr merged = overlay(inherited, std::make_shared<Node>(item));
   read_fields(values.is_whole_entry() ? *merged : item, "a test", keys, values.findings);
+  if (values.is_whole_entry()) {
+    check_suite_keys(test);
+  }
   if (item.find("cuda") != nullptr && axes.has_toolkit()) {
     test.cuda = axes.cuda;
   }

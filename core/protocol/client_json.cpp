@@ -4,6 +4,7 @@
 #include "core/protocol/kernel_messages.hpp"
 #include "core/protocol/release_messages.hpp"
 #include "core/protocol/shared_fields.hpp"
+#include "core/protocol/test_messages.hpp"
 
 namespace gpumatrix {
 
@@ -17,7 +18,8 @@ BOOST_DESCRIBE_STRUCT(RunRequest, (),
 BOOST_DESCRIBE_STRUCT(AttemptView, (Status, AttemptFacts), (id, worker, gpus, started_at, finished_at))
 BOOST_DESCRIBE_STRUCT(JobView, (Status),
                       (id, run, kind, key, needs, entry, line, cuda, platform, pool, pool_label, capability,
-                       test, force_jit, build, excused, tested, caveats, queued_at, finished_at, attempt))
+                       test, force_jit, build, excused, tested, caveats, queued_at, finished_at, attempt,
+                       shard, shards, sanitizer))
 BOOST_DESCRIBE_STRUCT(JobHistory, (JobView), (attempts, script))
 BOOST_DESCRIBE_STRUCT(RunSummary, (),
                       (id, project, verdict, narrowed, tiers, source, matrix_name, matrix_revision,
@@ -72,8 +74,14 @@ BOOST_DESCRIBE_STRUCT(EntryView, (),
                       (id, cuda, platform, compiler, archs, cubins, ptx, ptx_version, tiers, pools, coverage,
                        minimum_driver, gaps, needs, tests, audit, has_build))
 BOOST_DESCRIBE_STRUCT(CheckReport, (), (findings, entries, gpus, tiers))
+BOOST_DESCRIBE_STRUCT(TestSeries, (), (project, entry, pool, test))
+BOOST_DESCRIBE_STRUCT(CaseHistory, (TestSeries), (suite, name, time, recent, flakes, job))
+BOOST_DESCRIBE_STRUCT(CaseFailure, (),
+                      (test, suite, name, jobs, base, is_new, is_flaky, confined_to, summary))
 BOOST_DESCRIBE_STRUCT(Page<Artifact>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<BranchView>, (), (items, next))
+BOOST_DESCRIBE_STRUCT(Page<CaseFailure>, (), (items, next))
+BOOST_DESCRIBE_STRUCT(Page<CaseHistory>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<EntryDiff>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<EntryKernels>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<KernelGroup>, (), (items, next))
@@ -114,6 +122,8 @@ GPUMATRIX_JSON_MESSAGE(ReleaseManifest)
 GPUMATRIX_JSON_MESSAGE(SessionView)
 GPUMATRIX_JSON_MESSAGE(Page<Artifact>)
 GPUMATRIX_JSON_MESSAGE(Page<BranchView>)
+GPUMATRIX_JSON_MESSAGE(Page<CaseFailure>)
+GPUMATRIX_JSON_MESSAGE(Page<CaseHistory>)
 GPUMATRIX_JSON_MESSAGE(Page<EntryDiff>)
 GPUMATRIX_JSON_MESSAGE(Page<EntryKernels>)
 GPUMATRIX_JSON_MESSAGE(Page<KernelGroup>)

@@ -12,10 +12,33 @@ std::string JobView::step() const {
   if (!pool) {
     return "build";
   }
-  if (*pool == GpuSelector::none().group.name) {
-    return formatted("{} without a GPU", test.empty() ? "test" : test);
+  const std::string place = *pool == GpuSelector::none().group.name ? "without a GPU" : "on " + *pool;
+  return formatted("{} {}{}", test.empty() ? "test" : test, place,
+                   variant().empty() ? "" : formatted(" ({})", variant()));
+}
+
+std::string JobView::variant() const {
+  Strings parts;
+  if (force_jit) {
+    parts.emplace_back("forced JIT");
   }
-  return formatted("{} on {}{}", test.empty() ? "test" : test, *pool, force_jit ? " (forced JIT)" : "");
+  if (sanitizer) {
+    parts.push_back(name_of(*sanitizer));
+  }
+  if (shards > 1) {
+    parts.push_back(formatted("shard {} of {}", shard + 1, shards));
+  }
+  return join(parts, ", ");
+}
+
+bool JobView::is_worse_than(const JobView& other) const {
+  static constexpr std::array best_to_worst{JobState::passed,    JobState::queued,  JobState::running,
+                                            JobState::cancelled, JobState::not_run, JobState::errored,
+                                            JobState::failed};
+  const auto rank = [](const JobView& job) {
+    return std::pair(std::ranges::find(best_to_worst, job.state), job.caveats.size());
+  };
+  return rank(*this) > rank(other);
 }
 
 Strings JobView::other_warnings() const {

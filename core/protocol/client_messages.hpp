@@ -80,7 +80,7 @@ struct JobView : Status {
   /// The entry's toolkit. It is empty, and null in JSON, for `cuda: none`.
   CudaVersion cuda;
   Platform platform = Platform::x86_64;
-  // The members from `pool` to `build` are set only for cells.
+  // The members from `pool` to `sanitizer` are set only for cells.
   std::optional<std::string> pool;
   /// The pool's display name.
   std::string pool_label;
@@ -89,6 +89,12 @@ struct JobView : Status {
   std::string test;
   bool force_jit = false;
   std::optional<JobId> build;
+  /// The job's index among the shards of its test, from 0, and their number, which is 1 if the test is not
+  /// split.
+  int shard = 0;
+  int shards = 1;
+  /// The tool of compute-sanitizer that the test runs under, if any.
+  std::optional<SanitizerTool> sanitizer;
 
   /// True if the job did not pass, but `allow_failure` or an optional pool lets the run pass anyway.
   bool excused = false;
@@ -106,6 +112,10 @@ struct JobView : Status {
   [[nodiscard]] std::string title() const;
   /// Returns the title without the entry, such as "build" or "unit on hopper (forced JIT)".
   [[nodiscard]] std::string step() const;
+  /// Returns what sets the job apart from the plain test, such as "forced JIT" or "memcheck, shard 2 of 4".
+  [[nodiscard]] std::string variant() const;
+  /// True if this job needs more attention than `other`. The worst shard stands for its whole test.
+  [[nodiscard]] bool is_worse_than(const JobView& other) const;
   /// Returns the warnings of `attempt`, except those with the same text as `detail` or one of `caveats`.
   [[nodiscard]] Strings other_warnings() const;
 };

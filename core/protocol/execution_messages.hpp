@@ -36,6 +36,7 @@ struct ScriptExit {
   /// True if some of the script's processes survived SIGKILL, which happens when they are blocked in the GPU
   /// driver.
   bool stuck = false;
+  Duration elapsed{0};
 
   [[nodiscard]] bool succeeded() const { return code == 0 && !timed_out; }
 };
@@ -56,9 +57,11 @@ enum class FailureKind : std::uint8_t {
   prune,
   /// The pruning or the audit after the script ran past the time limit of the job.
   timeout,
+  /// The test's file of suppressions is missing.
+  sanitizer,
 };
 BOOST_DESCRIBE_ENUM(FailureKind, source_unavailable, source_unsuitable, inputs, toolkit_unavailable,
-                    image_unavailable, image_unsuitable, artifacts, prune, timeout)
+                    image_unavailable, image_unsuitable, artifacts, prune, timeout, sanitizer)
 
 /// Why a phase of a job, such as pruning or collecting its artifacts, could not finish.
 struct PhaseFailure {

@@ -25,6 +25,8 @@ struct Case {
   std::string element;
   std::string message;
   std::string warnings;
+  /// The message of an earlier attempt that failed.
+  std::optional<std::string> earlier_failure;
 };
 
 /// Adds an attribute, without the characters that XML does not allow.
@@ -61,6 +63,12 @@ public:
       const pugi::xml_node result = node.append_child(test.element.c_str());
       add_attribute(result, "message", test.message);
       result.text() = printable(test.message).c_str();
+    }
+    if (test.earlier_failure) {
+      // These are the elements of Maven Surefire, which Jenkins and most other readers know.
+      pugi::xml_node earlier = node.append_child(test.element.empty() ? "flakyFailure" : "rerunFailure");
+      add_attribute(earlier, "message", *test.earlier_failure);
+      earlier.append_child("stackTrace").text() = printable(*test.earlier_failure).c_str();
     }
     if (!test.warnings.empty()) {
       node.append_child("system-err").text() = printable(test.warnings).c_str();
@@ -124,6 +132,10 @@ Case job_case(const JobView& job) {
   if (job.attempt) {
     test.time = job.attempt->finished_at.value_or(job.attempt->started_at) - job.attempt->started_at;
   }
+  if (const auto flaky = std::ranges::find(job.caveats, caveat::flaky, &Caveat::code);
+      flaky != job.caveats.end()) {
+    test.earlier_failure = flaky->message;
+  }
   Strings warnings;
   std::ranges::transform(job.caveats, std::back_inserter(warnings), describe);
   std::ranges::move(job.other_warnings(), std::back_inserter(warnings));
@@ -137,7 +149,8 @@ Case reported_case(const TestCase& reported, const JobView& cell) {
   Case test{.class_name = without_dots(cell.title()) + "." + without_dots(suite),
             .name = reported.name,
             .time = reported.time,
-            .message = reported.message};
+            .message = reported.message,
+            .earlier_failure = reported.earlier_failure};
   if (reported.outcome != TestOutcome::passed) {
     test.element = reported.outcome == TestOutcome::failed && !cell.excused ? "failure" : "skipped";
   }

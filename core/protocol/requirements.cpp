@@ -148,6 +148,9 @@ Strings required_features(const JobSpec& spec) {
   if (std::ranges::any_of(spec.build.prune, is_beyond_nvprune)) {
     features.emplace_back(feature::prune);
   }
+  if (spec.cell.runner || spec.cell.is_shard() || spec.cell.share > 1 || spec.cell.sanitizer) {
+    features.emplace_back(feature::suites);
+  }
   const bool is_new_kind_of_job =
       spec.kind == JobKind::build ? !spec.needs.empty() || !spec.build.audit
                                   : !spec.uses_gpus() || !spec.cell.outputs.empty() || !spec.cell.has_build;
@@ -220,6 +223,8 @@ Requirements requirements_of(const JobSpec& spec) {
                             .resources = spec.resources};
   if (spec.kind == JobKind::cell) {
     requirements.gpus = spec.cell.gpus;
+    requirements.sanitizer = spec.cell.sanitizer && !requirements.container;
+    requirements.share = spec.cell.share;
     requirements.compiler = spec.cell.has_build ? std::nullopt : spec.compiler;
     requirements.cuda = spec.cell.cuda ? std::optional(release_of(*spec.cell.cuda)) : std::nullopt;
     return requirements;
@@ -271,6 +276,9 @@ std::optional<UnmetRequirement> find_unmet_requirement(const Requirements& requi
   }
   if (!contains_all(worker.features, requirements.features)) {
     return UnmetRequirement::features;
+  }
+  if (requirements.sanitizer && !contains(worker.features, feature::sanitizer)) {
+    return UnmetRequirement::sanitizer;
   }
   if (!contains_all(worker.labels, requirements.labels)) {
     return UnmetRequirement::labels;
@@ -338,6 +346,8 @@ std::string describe_unmet_requirement(const Requirements& requirements, UnmetRe
     case UnmetRequirement::features:
       return formatted("waiting for a newer worker: every suitable worker is too old to support '{}'",
                        join(requirements.features, "' and '"));
+    case UnmetRequirement::sanitizer:
+      return "no suitable worker has compute-sanitizer, or can install it";
     case UnmetRequirement::health:
       return formatted("the job needs {}, but too many of the matching GPUs are quarantined",
                        requirements.gpus.describe());

@@ -33,6 +33,11 @@ struct Requirements {
   /// The packages that the toolkit must have.
   Strings packages;
   Resources resources;
+  /// True if the worker must have compute-sanitizer.
+  bool sanitizer = false;
+  /// How many jobs may use the job's GPUs at once. They must all have the same `share_group`.
+  int share = 1;
+  std::string share_group;
 
   /// True if the job takes GPUs. Every other job takes one of the worker's slots.
   [[nodiscard]] bool uses_gpus() const { return kind == JobKind::cell && !gpus.is_none(); }
@@ -61,6 +66,7 @@ enum class UnmetRequirement : std::uint8_t {
   builder_gpu,
   secrets,
   features,
+  sanitizer,
   labels,
   cpus,
   memory,

@@ -29,7 +29,9 @@ BOOST_DESCRIBE_STRUCT(KernelCode, (),
                       (registers, local_bytes, shared_bytes, max_threads, stub, code_bytes, hash))
 BOOST_DESCRIBE_STRUCT(TargetReport, (), (gpu, outcome, reason, minimum_driver))
 BOOST_DESCRIBE_STRUCT(AuditFinding, (), (severity, code, path, gpu, message, fix))
-BOOST_DESCRIBE_STRUCT(TestCase, (), (suite, name, outcome, message, time))
+BOOST_DESCRIBE_STRUCT(TestCase, (), (suite, name, outcome, message, time, carried_over, earlier_failure))
+BOOST_DESCRIBE_STRUCT(CaseChecksum, (), (count, sum))
+BOOST_DESCRIBE_STRUCT(ShardFacts, (), (listed, reported, missed_launches, total_launches))
 BOOST_DESCRIBE_STRUCT(TestCounts, (), (passed, failed, skipped))
 BOOST_DESCRIBE_STRUCT(GpuWork, (), (launches, kernels))
 BOOST_DESCRIBE_STRUCT(LaunchedKernel, (), (name, demangled, launches))
@@ -38,6 +40,6 @@ BOOST_DESCRIBE_STRUCT(AttemptFacts, (),
                       (exit_code, signal, cuda_error, nvcc, host_compiler, image, pruned, warnings, audited,
                        prediction, disagrees, tests, reused_from, links, stuck, gpu_work, has_unnamed_kernels,
                        trace_note, unconfirmed_launches, error_line, not_inspected, only_repackaged,
-                       toolkit_fatbins))
+                       toolkit_fatbins, shard))
 
 }  // namespace gpumatrix

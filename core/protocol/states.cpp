@@ -25,6 +25,11 @@ bool is_excused(const JobSpec& spec, const Status& status) {
   return spec.cell.optional && (status.state == JobState::not_run || status.state == JobState::errored);
 }
 
+bool is_retriable_failure(const Status& status) {
+  return status.state == JobState::failed &&
+         contains(Strings{reason::exit_code, reason::signal, reason::timeout, reason::tests}, status.reason);
+}
+
 void VerdictTally::add(JobState state, bool excused) {
   has_jobs_ = true;
   if (state == JobState::cancelled) {

@@ -41,6 +41,8 @@ inline constexpr const char* no_tests = "no_tests";
 inline constexpr const char* tests = "tests";
 inline constexpr const char* launches = "launches";
 inline constexpr const char* inputs = "inputs";
+inline constexpr const char* cases = "cases";
+inline constexpr const char* sanitizer = "sanitizer";
 // `image` is a reason for `failed` if the container image lacks what the entry needs, and for `errored` if
 // the image cannot be pulled or started. The same holds for `source`.
 inline constexpr const char* image = "image";
@@ -58,6 +60,9 @@ inline constexpr const char* build_failed = "build_failed";
 inline constexpr const char* not_built = "not_built";
 inline constexpr const char* cannot_link = "cannot_link";
 inline constexpr const char* fail_fast = "fail_fast";
+/// Only an attempt has this reason. It may have failed because it shared its GPU, so the job runs again
+/// alone.
+inline constexpr const char* shared_gpu = "shared_gpu";
 // Reasons for `cancelled`.
 inline constexpr const char* cancelled = "cancelled";
 inline constexpr const char* superseded = "superseded";
@@ -80,6 +85,10 @@ std::string state_text(JobState state);
 /// build that failed only its audit, because the audit merely predicts a failure, which the tests can then
 /// confirm. It also includes a build that only exceeded its budget.
 bool has_testable_artifacts(const Status& build);
+
+/// Returns true if a test's `retries` apply to a failure with this status. They do if the test's own code
+/// failed, and not if the job was set up wrongly or failed one of gpumatrix's checks.
+bool is_retriable_failure(const Status& status);
 
 /// Returns true if a job with this status does not keep the run from passing, because its entry has
 /// `allow_failure` or its pool is optional.

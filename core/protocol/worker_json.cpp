@@ -18,7 +18,7 @@ BOOST_DESCRIBE_STRUCT(BuildSpec, (),
 BOOST_DESCRIBE_STRUCT(GitOptions, (), (history, lfs))
 BOOST_DESCRIBE_STRUCT(CellSpec, (),
                       (test, pool, gpus, cuda, junit, force_jit, optional, trace, launches, outputs,
-                       has_build))
+                       has_build, runner, shard, shards, share, retries, sanitizer, suppressions))
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (kind, entry, line, cuda, platform, compiler, archs, image, vars, env, secrets, script,
                        allow_failure, strict, queue_timeout, build, cell, needs, git, labels, packages,
@@ -26,7 +26,7 @@ BOOST_DESCRIBE_STRUCT(JobSpec, (),
 BOOST_DESCRIBE_STRUCT(Claim, (), (running, stopping, accept, draining, quarantined, fetching, disk_full))
 BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (attempt, job, run, spec, source, inputs, gpus, must_link, private_paths, project,
-                       branch, tag, tiers, input_conflict, toolkit_fatbins))
+                       branch, tag, tiers, input_conflict, toolkit_fatbins, share, shard_plan, earlier_cases))
 BOOST_DESCRIBE_STRUCT(BuildQuery, (), (key))
 BOOST_DESCRIBE_STRUCT(EarlierBuild, (AttemptFacts), (artifacts))
 BOOST_DESCRIBE_STRUCT(BuildOffer, (), (reuse, wait_for))
@@ -49,7 +49,7 @@ BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts),
 
 BOOST_DESCRIBE_STRUCT(ExecutionRequest, (),
                       (assignment, secrets, passed, gpus, reuse, opens_shell, sets_jit_variable))
-BOOST_DESCRIBE_STRUCT(ScriptExit, (), (code, signal, timed_out, stuck))
+BOOST_DESCRIBE_STRUCT(ScriptExit, (), (code, signal, timed_out, stuck, elapsed))
 BOOST_DESCRIBE_STRUCT(PhaseFailure, (), (kind, detail))
 BOOST_DESCRIBE_STRUCT(DriverError, (), (stage, code, kernel))
 BOOST_DESCRIBE_STRUCT(LaunchTrace, (), (launches, kernels, has_all_names, loaded_driver, errors))
@@ -76,6 +76,7 @@ GPUMATRIX_JSON_MESSAGE(KernelUnit)
 GPUMATRIX_JSON_MESSAGE(std::vector<Gpu>)
 GPUMATRIX_JSON_MESSAGE(std::vector<TestCase>)
 GPUMATRIX_JSON_MESSAGE(Strings)
+GPUMATRIX_JSON_MESSAGE(ShardPlan)
 GPUMATRIX_JSON_MESSAGE(Environment)
 
 template std::vector<JsonField> encode_json_fields<JobSpec>(const JobSpec&);

@@ -36,6 +36,10 @@ inline constexpr const char* pipelines = "pipelines";
 inline constexpr const char* inventory = "inventory";
 /// The worker prunes artifacts of every kind without nvprune, and understands `recompress`.
 inline constexpr const char* prune = "prune";
+/// The worker understands `runner`, `shards`, `share` and `sanitize`.
+inline constexpr const char* suites = "suites";
+/// The worker has compute-sanitizer, or can install it.
+inline constexpr const char* sanitizer = "sanitizer";
 }  // namespace feature
 
 /// The HTTP header that carries a random secret, which each worker generates for itself. The secret prevents
@@ -126,6 +130,31 @@ struct Artifact {
   bool executable = false;
 };
 
+/// The result of one test case.
+enum class TestOutcome : std::uint8_t { failed, skipped, passed };
+BOOST_DESCRIBE_ENUM(TestOutcome, failed, skipped, passed)
+
+/// One case from the JUnit report that a test wrote.
+struct TestCase {
+  std::string suite;
+  std::string name;
+  TestOutcome outcome = TestOutcome::failed;
+  std::string message;
+  Duration time{0};
+  /// True if the case did not run in this attempt, which is a retry, because it had passed or was skipped
+  /// before.
+  bool carried_over = false;
+  /// The case's message in the job's first attempt in which it failed, if that is an earlier one. The server
+  /// sets this.
+  std::optional<std::string> earlier_failure;
+
+  /// Returns the text that identifies the case in a list of cases.
+  [[nodiscard]] std::string key() const { return suite + "\t" + name; }
+};
+
+/// For each shard of a test, the keys of the cases whose times are known and that it is to run.
+using ShardPlan = std::vector<Strings>;
+
 /// A worker's long-poll request for work. It also renews the worker's lease, which tells the server that the
 /// worker is alive. The server responds as soon as there is an attempt to start or stop.
 struct Claim {
@@ -157,7 +186,7 @@ struct Assignment {
   Source source;
   /// The artifacts of all builds that the job needs, directly or not, sorted by path.
   std::vector<Artifact> inputs;
-  /// The GPUs that a test has exclusive use of until it ends.
+  /// The GPUs that a test runs on.
   std::vector<Gpu> gpus;
   /// True if the worker must choose a compiler that can link; see HostCompiler::links.
   bool must_link = false;
@@ -173,6 +202,12 @@ struct Assignment {
   std::string input_conflict;
   /// For a `force_jit` test, the fatbins in `inputs` that come from the toolkit's static libraries.
   std::vector<FatbinRange> toolkit_fatbins;
+  /// How many jobs may use `gpus` at once. It is 1 if the test has them to itself.
+  int share = 1;
+  /// Empty unless the job is a shard with a `runner` and a history.
+  ShardPlan shard_plan;
+  /// If this attempt retries a test with a `runner`, the cases that do not have to run again.
+  std::vector<TestCase> earlier_cases;
 };
 
 /// The server's response to a Claim: the attempts that the worker should start and stop.
@@ -201,24 +236,34 @@ struct PrunedFile {
   Targets removed;
 };
 
-/// The result of one test case.
-enum class TestOutcome : std::uint8_t { failed, skipped, passed };
-BOOST_DESCRIBE_ENUM(TestOutcome, failed, skipped, passed)
-
-/// One case from the JUnit report that a test wrote.
-struct TestCase {
-  std::string suite;
-  std::string name;
-  TestOutcome outcome = TestOutcome::failed;
-  std::string message;
-  Duration time{0};
-};
-
 /// The number of cases with each outcome in a test's JUnit report.
 struct TestCounts {
   int passed = 0;
   int failed = 0;
   int skipped = 0;
+};
+
+/// Identifies a list of cases in any order. The checksums of the parts of a list add up to that of the whole,
+/// which lets the server check that the shards of a test ran each case once without getting their lists.
+struct CaseChecksum {
+  std::int64_t count = 0;
+  /// The sum of the hashes of the cases' keys, modulo 2^52 so that JSON can hold it.
+  std::int64_t sum = 0;
+
+  static CaseChecksum of(std::string_view key);
+  CaseChecksum& operator+=(const CaseChecksum& other);
+  bool operator==(const CaseChecksum&) const = default;
+};
+
+/// What the server needs from one shard to judge the whole test.
+struct ShardFacts {
+  /// The cases that the runner listed for the whole test, and those that this shard reported.
+  CaseChecksum listed;
+  CaseChecksum reported;
+  /// The test's `launches` globs that match no kernel of this shard. The server sets this.
+  Strings missed_launches;
+  /// The kernel launches of all shards together. The server sets this for the shard that passes last.
+  std::optional<std::int64_t> total_launches;
 };
 
 /// What a traced test did on its GPUs.
@@ -291,6 +336,8 @@ struct AttemptFacts {
   bool only_repackaged = false;
   /// For a build, the fatbins in its artifacts that come from the toolkit's static libraries.
   std::vector<FatbinRange> toolkit_fatbins;
+  /// Set for a test that has a `runner` or is a shard.
+  std::optional<ShardFacts> shard;
 };
 
 /// The report that a worker sends when an attempt ends.

@@ -21,7 +21,7 @@ prepare_tests() {
   fi
   install_build_packages
   install_packages libgtest-dev libgmock-dev clang-format-19 "$tidy" shellcheck flake8 openssl meson zip \
-    git-lfs clang-19 lld-19 patchelf python3-pip qemu-user "$cross_compiler"
+    git-lfs clang-19 lld-19 patchelf python3-pip python3-pytest python3-pytest-xdist qemu-user "$cross_compiler"
   if [[ -z ${GPUMATRIX_TEST_TOOLKIT:-} ]]; then
     provide_toolkit
   fi

@@ -68,7 +68,7 @@ net::Response get_audit(const Call& call, Body /*body*/) {
 
 net::Response list_tests(const Call& call, Body /*body*/) {
   return in_background([&call, attempt = selected_attempt(call)] {
-    return offset_page_response(call, call.store.open_reader()->attempts.test_cases(attempt));
+    return offset_page_response(call, call.store.open_reader()->test_cases.of_attempt(attempt));
   });
 }
 

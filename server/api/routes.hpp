@@ -55,6 +55,10 @@ net::Response list_artifacts(const Call& call, Body body);
 net::Response get_artifact(const Call& call, Body body);
 net::Response get_job_input(const Call& call, Body body);
 
+// test_routes.cpp
+net::Response list_case_history(const Call& call, Body body);
+net::Response list_case_failures(const Call& call, Body body);
+
 // fleet_routes.cpp
 net::Response list_workers(const Call& call, Body body);
 net::Response drain_worker(const Call& call, Body body);

@@ -33,7 +33,7 @@ net::Response junit_response(const Call& call) {
       visit_run(call.farm_handle, call.id(), [&](std::span<JobView> jobs) { report.add(jobs); });
   const std::unique_ptr<Tables> tables = call.store.open_reader();
   const auto cases_of = [&](const JobView& cell) {
-    return tables->attempts.test_cases(cell.attempt ? cell.attempt->id : 0);
+    return tables->test_cases.of_attempt(cell.attempt ? cell.attempt->id : 0);
   };
   return {.headers = {{"content-type", "application/xml"}}, .body = report.finish(run, cases_of)};
 }

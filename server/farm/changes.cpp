@@ -10,12 +10,34 @@ constexpr std::size_t max_changes = 1000;
 }  // namespace
 
 void ChangeFinder::add_base_job(const JobView& job) {
-  unmatched_.emplace(job.key, result_of(job));
+  if (const std::optional<JobView> whole = merge_shards(job)) {
+    unmatched_.emplace(whole->key, result_of(*whole));
+  }
+}
+
+std::optional<JobView> ChangeFinder::merge_shards(const JobView& job) {
+  if (job.shards == 1) {
+    return job;
+  }
+  if (job.shard == 0 || job.is_worse_than(worst_shard_)) {
+    worst_shard_ = job;
+  }
+  if (job.shard + 1 < job.shards) {
+    return std::nullopt;
+  }
+  JobView whole = worst_shard_;
+  whole.key.erase(whole.key.rfind('#'));
+  whole.shards = 1;
+  return whole;
 }
 
 void ChangeFinder::add_job(const JobView& job) {
-  const Result after = result_of(job);
-  const auto before = unmatched_.extract(job.key);
+  const std::optional<JobView> whole = merge_shards(job);
+  if (!whole) {
+    return;
+  }
+  const Result after = result_of(*whole);
+  const auto before = unmatched_.extract(whole->key);
   if (!before) {
     changes_.push_back({.kind = ChangeKind::added, .title = after.title, .after = after.outcome});
   } else if (const auto kind = compare(before.mapped(), after)) {

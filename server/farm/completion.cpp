@@ -26,7 +26,15 @@ void record_job_end(Store& store, const JobEnded& ended, Time now) {
   JobRecord job = require_found(store.jobs.find(ended.job), "such job");
   job.status = ended.status;
   const std::vector<AttemptRecord> attempts = store.attempts.list_for_job(job.id);
-  const JobAssessment assessment = assess_job(job, attempts);
+  JobAssessment assessment = assess_job(job, attempts);
+  // An optional pool excuses a test that did not run, but not one of which only some shards ran.
+  if (assessment.excused && !job.spec.allow_failure && job.spec.cell.is_shard() &&
+      std::ranges::any_of(store.jobs.shards_of(job),
+                          [&](const JobRecord& shard) { return shard.id != job.id && shard.attempt; })) {
+    assessment.excused = false;
+    assessment.required = true;
+    job.status.detail += ". Its pool is optional, but other shards of the test have run";
+  }
   const AttemptView* failure = find_unresolved_failure(attempts);
   if (failure != nullptr && !assessment.excused && is_excused(job.spec, job.status)) {
     job.status.detail += formatted(

@@ -5,6 +5,7 @@
 #include "server/farm/job_view.hpp"
 #include "server/farm/open_jobs.hpp"
 #include "server/farm/request_error.hpp"
+#include "server/farm/suites.hpp"
 
 namespace gpumatrix::server {
 namespace {
@@ -26,6 +27,7 @@ Farm::Farm(Store& store, Policy policy, Clock clock, Strings private_files, RunC
   private_paths_.push_back(store_.path);
   abandoned_runs_ = store_.history.hidden_runs();
   assess_migrated_runs(store_);
+  migrate_test_reports(store_);
   current_scheduler();
 }
 

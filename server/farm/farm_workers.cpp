@@ -6,7 +6,7 @@
 #include "server/farm/labels.hpp"
 #include "server/farm/request_error.hpp"
 #include "server/farm/results.hpp"
-#include "server/farm/verdict.hpp"
+#include "server/farm/suites.hpp"
 #include "server/farm/worker_input.hpp"
 
 namespace gpumatrix::server {
@@ -93,12 +93,15 @@ JobRecord Farm::job_of(const AttemptRecord& attempt) {
 }
 
 Assignment Farm::assignment_of(const AttemptRecord& attempt) {
-  Assignment assignment = recipe_of(job_of(attempt), store_);
+  const JobRecord job = job_of(attempt);
+  Assignment assignment = recipe_of(job, store_);
   const OpenJob* open = scheduler().find_job(assignment.job);
   assignment.attempt = attempt.view.id;
   assignment.gpus = attempt.view.gpus;
   assignment.must_link = open != nullptr && open->requirements.link;
   assignment.private_paths = private_paths_;
+  assignment.share = open == nullptr ? 1 : open->requirements.share;
+  assignment.earlier_cases = cases_to_carry_over(job, store_);
   return assignment;
 }
 
@@ -191,9 +194,10 @@ void Farm::finish(const AttemptRecord& attempt, const AttemptResult& reported) {
   require_live(attempt);
   const JobRecord job = job_of(attempt);
   check_result(job.spec, attempt.view.id, reported, store_);
-  const AttemptResult result = judge_result(job.spec, truncate_to_limits(reported));
+  const AttemptResult result = judge_with_related_results(job, truncate_to_limits(reported), store_);
   apply_event([&](Scheduler& scheduler) {
     store_.attempts.record_result(attempt.view.id, result);
+    record_cases(job, attempt.view.id, result.cases, store_);
     build_cache_.record(attempt, job, result, now());
     Decisions decisions;
     // If the result reports a quarantined GPU or a full disk, tell the scheduler now. The worker's next claim

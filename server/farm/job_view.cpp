@@ -26,6 +26,9 @@ JobView view_of(const JobRecord& job, Tables& tables) {
   view.test = spec.cell.test;
   view.force_jit = spec.cell.force_jit;
   view.build = job.build;
+  view.shard = spec.cell.shard;
+  view.shards = spec.cell.shards;
+  view.sanitizer = spec.cell.sanitizer;
   view.excused = job.assessment.excused;
   view.tested = job.assessment.tested;
   view.caveats = job.assessment.caveats;
@@ -60,7 +63,8 @@ Assignment recipe_of(const JobRecord& job, Tables& tables) {
           .tag = run.tag,
           .tiers = run.tiers,
           .input_conflict = std::move(inputs.conflict),
-          .toolkit_fatbins = std::move(inputs.toolkit_fatbins)};
+          .toolkit_fatbins = std::move(inputs.toolkit_fatbins),
+          .shard_plan = job.spec.cell.is_shard() ? tables.jobs.shard_plan(job) : ShardPlan()};
 }
 
 void explain_wait(JobView& view, const Scheduler& scheduler) {

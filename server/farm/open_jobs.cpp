@@ -2,6 +2,7 @@
 
 #include <ranges>
 #include "server/farm/request_error.hpp"
+#include "server/farm/suites.hpp"
 
 namespace gpumatrix::server {
 namespace {
@@ -18,9 +19,17 @@ OpenJob to_open_job(const RunSummary& run, const JobRecord& job, Store& store) {
                .queue_timeout = job.spec.queue_timeout,
                .tests_build = job.build.has_value(),
                .queued_at = job.queued_at,
-               .infrastructure_failures = job.infrastructure_failures};
+               .infrastructure_failures = job.infrastructure_failures,
+               .max_retries = job.spec.cell.retries,
+               .retries = job.retries};
   if (job.spec.kind == JobKind::build) {
     open.expected_time = store.builds.last_duration(run.project, job.spec.entry);
+  }
+  if (open.requirements.share > 1 && must_run_alone(store.attempts.list_for_job(job.id))) {
+    open.requirements.share = 1;
+  }
+  if (open.requirements.share > 1) {
+    open.requirements.share_group = run.project;
   }
   if (!job.attempt && job.infrastructure_failures == 0) {
     return open;

@@ -26,8 +26,15 @@ void check_result(const JobSpec& spec, AttemptId attempt, const AttemptResult& r
     throw InputError("a build with artifacts cannot pass without passing its audit");
   }
   const TestCounts cases = result.tests.value_or(TestCounts());
-  if (passed && (result.tests || !spec.cell.junit.empty()) && (cases.passed <= 0 || cases.failed > 0)) {
+  // A shard with a runner may have got no case, so judge_shards() checks that some shard has one.
+  const bool may_be_empty = spec.cell.runner && spec.cell.is_shard();
+  const bool has_report = result.tests || !spec.cell.junit.empty() || spec.cell.runner;
+  if (passed && has_report && ((cases.passed <= 0 && !may_be_empty) || cases.failed > 0)) {
     throw InputError("a test cannot pass unless its JUnit report has a passed case and no failed one");
+  }
+  if (passed && spec.cell.runner &&
+      (!result.shard || (!may_be_empty && result.shard->listed != result.shard->reported))) {
+    throw InputError("a test with a runner cannot pass unless it has reported the cases that it listed");
   }
   const GpuWork work = result.gpu_work.value_or(GpuWork());
   if (work.launches < 0 || work.kernels < 0 || result.kernels.size() > max_traced_kernels) {

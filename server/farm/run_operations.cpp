@@ -1,5 +1,6 @@
 #include "server/farm/run_operations.hpp"
 
+#include "core/protocol/json.hpp"
 #include "core/text/format.hpp"
 #include "server/farm/causes.hpp"
 #include "server/farm/changes.hpp"
@@ -15,9 +16,9 @@ bool may_reuse(const JobSpec& spec) {
 
 /// True if the stored run `id` was submitted with the same request as `run`, including its use of the cache.
 bool is_same_run(Tables& tables, RunId id, const NewRun& run) {
-  std::vector<bool> reusing;
-  tables.jobs.visit(id, [&](const JobRecord& job) { reusing.push_back(may_reuse(job.spec)); });
-  return tables.runs.has_same_request(id, run) && std::ranges::equal(reusing, run.jobs, {}, {}, may_reuse);
+  std::ptrdiff_t reusing = 0;
+  tables.jobs.visit(id, [&](const JobRecord& job) { reusing += may_reuse(job.spec) ? 1 : 0; });
+  return tables.runs.has_same_request(id, run) && reusing == std::ranges::count_if(run.jobs, may_reuse);
 }
 
 void visit_jobs(const FarmHandle& farm, RunId id, const std::function<void(const JobView&)>& visit) {
@@ -27,7 +28,10 @@ void visit_jobs(const FarmHandle& farm, RunId id, const std::function<void(const
 }  // namespace
 
 RunId start_run(const FarmHandle& farm, const NewRun& run) {
-  const std::vector<JobRow> rows = make_job_rows(run.jobs);
+  std::vector<JobRow> rows = make_job_rows(run.jobs);
+  for (const auto& [index, plan] : run.shard_plans) {
+    rows.at(index).shard_plan = encode_json(plan);
+  }
   RunStart start{.rows = rows};
   while (!start.is_done) {
     farm.use([&](Farm& instance) { instance.start_step(run, start); });

@@ -7,6 +7,7 @@
 #include "server/farm/labels.hpp"
 #include "server/farm/matrices.hpp"
 #include "server/farm/request_error.hpp"
+#include "server/farm/suites.hpp"
 
 namespace gpumatrix::server {
 namespace {
@@ -131,13 +132,27 @@ Submission plan_submission(const RunRequest& request, const Store& store, std::s
     throw InputError("a run can supersede older runs only if its matrix has a project name",
                      "add 'project: NAME' to the matrix");
   }
+  // Most runs have no shards, and need no connection to the database.
+  std::unique_ptr<Tables> history;
+  const auto open_history = [&]() -> Tables& {
+    if (!history) {
+      history = store.open_reader();
+    }
+    return *history;
+  };
   run.jobs = plan_run(matrix, {.tiers = request.tiers,
                                .only = request.only,
                                .no_gpu = request.no_gpu,
                                .force = request.force,
                                .no_cache = request.no_cache,
                                .strict = request.strict,
-                               .env = request.env});
+                               .env = request.env,
+                               .total_case_time = [&](const JobSpec& spec) {
+                                 return total_case_time(matrix.project, spec, open_history());
+                               }});
+  if (std::ranges::any_of(run.jobs, &CellSpec::is_shard, &JobSpec::cell)) {
+    add_shard_plans(run, open_history());
+  }
   return {.run = std::move(run), .findings = matrix.findings};
 }
 

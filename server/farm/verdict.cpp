@@ -3,7 +3,9 @@
 #include <ranges>
 
 #include "core/binary/device/kernel_names.hpp"
+#include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
+#include "server/farm/shards.hpp"
 
 namespace gpumatrix::server {
 namespace {
@@ -52,7 +54,10 @@ std::vector<Caveat> caveats_of_test(const CellSpec& test, const AttemptFacts& fa
              "the test's kernel launches were not traced, so it is not known to have used the GPU; see the "
              "job's warnings for the cause, or upgrade the worker if there are none"}};
   }
-  if (facts.gpu_work->launches == 0) {
+  // The cases of one shard may well need no GPU, so only the launches of all shards together count.
+  const std::optional<std::int64_t> launches =
+      test.is_shard() ? facts.shard.value_or(ShardFacts()).total_launches : facts.gpu_work->launches;
+  if (launches == 0) {
     return {{.code = caveat::no_gpu_work, .message = with_trace_note("the test launched no kernel", facts)}};
   }
   if (!facts.unconfirmed_launches.empty()) {
@@ -98,9 +103,14 @@ std::optional<Caveat> find_flakiness(const std::vector<AttemptRecord>& attempts)
   if (failures == 0) {
     return std::nullopt;
   }
+  const AttemptView& first = std::ranges::find_if(attempts, has_failed, &AttemptRecord::view)->view;
+  constexpr std::size_t max_quoted_bytes = 300;
+  const std::string cause =
+      printable(first.detail.substr(0, std::min(first.detail.find('\n'), max_quoted_bytes)));
   return Caveat{.code = caveat::flaky,
-                .message = formatted("the job passed only on a retry, after {}",
-                                     count_of(static_cast<std::size_t>(failures), "failed attempt"))};
+                .message = formatted("the job passed only on a retry, after {}{}{}",
+                                     count_of(static_cast<std::size_t>(failures), "failed attempt"),
+                                     cause.empty() ? "" : ": ", cause)};
 }
 
 /// Returns what the worker reported about the attempt that gave the job its status. The result is empty if
@@ -116,7 +126,8 @@ AttemptFacts facts_of_deciding_attempt(const JobRecord& job, const std::vector<A
 
 }  // namespace
 
-AttemptResult judge_result(const JobSpec& spec, AttemptResult result) {
+AttemptResult judge_result(const JobSpec& spec, AttemptResult result,
+                           const std::optional<std::vector<AttemptFacts>>& other_shards) {
   if (result.state != JobState::passed) {
     return result;
   }
@@ -127,16 +138,26 @@ AttemptResult judge_result(const JobSpec& spec, AttemptResult result) {
     result.disagrees = false;
   };
   const Strings unmatched = unmatched_globs(spec.cell.launches, result.kernels);
-  // Fail the test for a kernel that it did not launch only if the trace is complete. A missing or incomplete
-  // trace is not the test's fault, and gives a caveat instead.
-  if (!unmatched.empty() && result.gpu_work && !result.has_unnamed_kernels) {
+  if (spec.cell.is_shard()) {
+    ShardFacts shard = result.shard.value_or(ShardFacts());
+    shard.missed_launches = unmatched;
+    result.shard = shard;
+    if (other_shards) {
+      result = judge_shards(spec.cell, std::move(result), *other_shards);
+    }
+  } else if (!unmatched.empty() && result.gpu_work && !result.has_unnamed_kernels) {
+    // Fail the test for a kernel that it did not launch only if the trace is complete. A missing or
+    // incomplete trace is not the test's fault, and gives a caveat instead.
     fail(reason::launches,
          with_trace_note(formatted("the test launched {}, and none matches '{}'",
                                    count_of(result.kernels.size(), "kernel"), join(unmatched, "' or '")),
                          result));
+  } else {
+    result.unconfirmed_launches = unmatched;
+  }
+  if (result.state != JobState::passed) {
     return result;
   }
-  result.unconfirmed_launches = unmatched;
   const std::vector<Caveat> caveats = caveats_of(spec, result);
   if (const auto forbidden = std::ranges::find_if(caveats, fails_strict_job);
       spec.strict && forbidden != caveats.end()) {

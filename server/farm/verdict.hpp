@@ -9,8 +9,11 @@
 namespace gpumatrix::server {
 
 /// Returns a worker's result as the server stores it. A pass becomes a failure if the test did not launch a
-/// kernel that its `launches` key lists, or if the pass has a caveat that strict mode forbids.
-AttemptResult judge_result(const JobSpec& spec, AttemptResult result);
+/// kernel that its `launches` key lists, or if the pass has a caveat that strict mode forbids. For a shard,
+/// `other_shards` are the results of all the others if they have passed, in which case the test is judged as
+/// a whole.
+AttemptResult judge_result(const JobSpec& spec, AttemptResult result,
+                           const std::optional<std::vector<AttemptFacts>>& other_shards = std::nullopt);
 
 /// Returns the latest attempt in which the job's script ran and failed, or null if there is none or a later
 /// attempt passed. An attempt that ended as `errored` after its script ran, as on an unhealthy GPU, counts

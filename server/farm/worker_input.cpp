@@ -18,6 +18,7 @@ constexpr std::size_t max_notes = 100;
 constexpr std::size_t max_labels = 100;
 constexpr std::size_t max_cases = 10'000;
 constexpr std::size_t max_files = 50'000;
+constexpr Duration max_case_time = std::chrono::years(100);
 
 void shorten(std::string& text, std::size_t limit) {
   if (text.size() > limit) {
@@ -78,8 +79,11 @@ void shorten_facts(AttemptFacts& facts) {
   shorten_all(facts.warnings, max_notes);
   shorten_all(facts.links, max_files);
   shorten_all(facts.not_inspected, max_notes);
-  // Ignore the worker's value. The server computes this field in judge_result().
+  // Ignore the worker's values for the fields that the server computes in judge_result().
   facts.unconfirmed_launches.clear();
+  if (facts.shard) {
+    facts.shard = ShardFacts{.listed = facts.shard->listed, .reported = facts.shard->reported};
+  }
   keep_first(facts.pruned, max_files);
   for (PrunedFile& pruned : facts.pruned) {
     shorten(pruned.file, max_line_bytes);
@@ -146,6 +150,7 @@ AttemptResult truncate_to_limits(AttemptResult result) {
     shorten(test.suite, max_line_bytes);
     shorten(test.name, max_line_bytes);
     shorten(test.message, max_detail_bytes);
+    test.time = std::clamp<Duration>(test.time, Duration(0), max_case_time);
   }
   for (LaunchedKernel& kernel : result.kernels) {
     shorten(kernel.name, max_line_bytes);

@@ -42,6 +42,9 @@ struct OpenJob {
   int infrastructure_failures = 0;
   /// The names of the workers on which the job had an infrastructure failure. A retry prefers other workers.
   Strings failed_machines;
+  /// How many times the job may run again after a failure, and how many times it has.
+  int max_retries = 0;
+  int retries = 0;
   /// The running attempt, if there is one.
   std::optional<Lease> lease;
 };
@@ -51,6 +54,7 @@ struct JobQueued {
   RunId run = 0;
   JobId job = 0;
   int infrastructure_failures = 0;
+  int retries = 0;
 };
 
 /// A job has been assigned to a worker.

@@ -8,18 +8,20 @@ namespace gpumatrix::server {
 void Scheduler::dispatch_to_all(Decisions& out) {
   std::vector<WorkerId> workers;
   for (const auto& [id, wanted] : claims_) {
-    if (!lenders_.contains(id)) {
+    if (!partly_free_workers_.contains(id)) {
       workers.push_back(id);
     }
   }
   dispatch(std::move(workers), out);
-  dispatch_to_lenders(out);
+  dispatch_to_partly_free(out);
 }
 
-/// Call this after the other workers have been offered jobs. An idle GPU is better than a lent one, on which
-/// a job may have to wait for the job that holds it.
-void Scheduler::dispatch_to_lenders(Decisions& out) {
-  dispatch({lenders_.begin(), lenders_.end()}, out);
+/// Call this after the other workers have been offered jobs. An idle GPU is better than one that another job
+/// holds.
+void Scheduler::dispatch_to_partly_free(Decisions& out) {
+  std::vector<WorkerId> workers;
+  std::ranges::unique_copy(partly_free_workers_, std::back_inserter(workers));
+  dispatch(std::move(workers), out);
   queue_.mark_subqueues_old();
 }
 
@@ -43,7 +45,7 @@ void Scheduler::dispatch_new_subqueues(std::vector<WorkerId> workers, Decisions&
     add_candidates();
   } while (!workers.empty());
   if (std::ranges::any_of(queue_.subqueues(), &Queue::Subqueue::is_new)) {
-    dispatch_to_lenders(out);
+    dispatch_to_partly_free(out);
   }
 }
 
@@ -152,11 +154,11 @@ bool Scheduler::assign_one_job(const WorkerId& id, Decisions& out) {
       --claim->second;
       return true;
     }
-    // Too little is free for this job. Reserve what is free, or smaller jobs would take each GPU or CPU as it
-    // became free.
-    if (awaited == nullptr && (!wanted.uses_gpus() || !gpus.empty()) && reserve(id, job)) {
+    // Too little is free for this job. Reserve what is free or shared, or smaller jobs would take each GPU,
+    // each share of a GPU and each CPU as it became free.
+    if (awaited == nullptr && reserve(id, job)) {
       awaited = &job;
-      reserved = std::move(gpus);
+      reserved = wanted.uses_gpus() ? registry_.gpus_to_reserve(wanted, *info) : std::vector<Gpu>();
     }
   }
   return false;
@@ -174,8 +176,9 @@ bool Scheduler::reserve(const WorkerId& id, Job& job) {
 std::vector<DispatchKey> Scheduler::candidate_jobs_for(const WorkerId& id, const WorkerInfo& info) const {
   const Worker& worker = registry_.workers().at(id);
   const auto can_offer = [&](const Requirements& requirements, const Strings& failed_machines) {
-    const bool has_capacity = requirements.uses_gpus() ? !registry_.available_gpus(requirements, info).empty()
-                                                       : worker.used_slots < info.slots;
+    const bool has_capacity = requirements.uses_gpus()
+                                  ? !registry_.gpus_to_reserve(requirements, info).empty()
+                                  : worker.used_slots < info.slots;
     return has_capacity && registry_.should_offer(worker, requirements, failed_machines);
   };
   std::vector<DispatchKey> keys;

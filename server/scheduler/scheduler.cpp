@@ -156,9 +156,9 @@ void Scheduler::set_lending(Job& job, bool lends) {
   job.lends_gpus = lends;
   registry_.adjust_lender_count(job.lease->gpus, lends ? 1 : -1);
   if (lends) {
-    lenders_.insert(job.lease->worker);
+    partly_free_workers_.insert(job.lease->worker);
   } else {
-    lenders_.extract(job.lease->worker);
+    partly_free_workers_.extract(job.lease->worker);
   }
 }
 
@@ -290,8 +290,10 @@ void Scheduler::make_ready(Job& job, Decisions& out, Duration pause) {
   } else {
     enqueue(job, now, now);
   }
-  out.emplace_back(
-      JobQueued{.run = job.run, .job = job.id, .infrastructure_failures = job.infrastructure_failures});
+  out.emplace_back(JobQueued{.run = job.run,
+                             .job = job.id,
+                             .infrastructure_failures = job.infrastructure_failures,
+                             .retries = job.retries});
 }
 
 void Scheduler::end_as_unschedulable(Job& job, Decisions& out) {
@@ -379,6 +381,9 @@ void Scheduler::dequeue(Job& job) {
 void Scheduler::assign_lease(Job& job, const Lease& lease) {
   job.lease = lease;
   registry_.add_lease(lease, job);
+  if (job.requirements.share > 1) {
+    partly_free_workers_.insert(lease.worker);
+  }
   queue_.adjust_running_count(job.project, 1);
 }
 
@@ -390,6 +395,9 @@ void Scheduler::end_attempt(Job& job, const Status& status, Decisions& out) {
   const Lease lease = *job.lease;
   job.lease.reset();
   registry_.remove_lease(lease, job);
+  if (job.requirements.share > 1) {
+    partly_free_workers_.extract(lease.worker);
+  }
   queue_.adjust_running_count(job.project, -1);
   out.emplace_back(AttemptEnded{.run = job.run, .job = job.id, .lease = lease, .status = status});
 }
@@ -400,7 +408,14 @@ void Scheduler::apply_attempt_result(Job& job, const Status& status, Decisions& 
   // Do not retry a job whose artifact did not fit on the server's disk. A rebuild would be just as large.
   const bool is_final = status.state == JobState::passed || status.state == JobState::failed ||
                         status.reason == reason::server_disk_full;
-  if (status.state == JobState::failed && job.fails_fast) {
+  if (is_retriable_failure(status) && job.retries < job.max_retries) {
+    ++job.retries;
+    make_ready(job, out);
+  } else if (status.reason == reason::shared_gpu && job.requirements.share > 1) {
+    job.requirements.share = 1;
+    job.requirements.share_group.clear();
+    make_ready(job, out);
+  } else if (status.state == JobState::failed && job.fails_fast) {
     const RunId run = job.run;
     const std::string detail = formatted("job {} failed, and fail_fast is set for the run", job.id);
     end_job(job, status, out);

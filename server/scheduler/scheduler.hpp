@@ -143,7 +143,8 @@ private:
   void set_lending(Job& job, bool lends);
   /// Ends the job's running attempt, if it has one, and frees the attempt's slot or GPUs.
   void end_attempt(Job& job, const Status& status, Decisions& out);
-  /// Ends the job's attempt. A pass or a failure ends the job too. An infrastructure failure is retried.
+  /// Ends the job's attempt. A pass ends the job too, and so does a failure unless the job has retries left.
+  /// An infrastructure failure is always retried.
   void apply_attempt_result(Job& job, const Status& status, Decisions& out);
   /// Queues the job for another attempt, or ends it as `errored` if it has used up its attempts.
   void handle_infrastructure_failure(Job& job, const std::string& machine, const Status& status,
@@ -167,9 +168,8 @@ private:
 
   /// Offers jobs to every worker that has an open claim.
   void dispatch_to_all(Decisions& out);
-  /// Offers jobs to the workers on which a cell is still downloading, and so lends its GPUs; see
-  /// set_fetching().
-  void dispatch_to_lenders(Decisions& out);
+  /// Offers jobs to the workers on which a cell shares its GPUs, or lends them while it is downloading.
+  void dispatch_to_partly_free(Decisions& out);
   /// Offers jobs to `workers`, and to enough idle workers for the jobs in the subqueues that have `is_new`
   /// set. Unlike dispatch_to_all(), this does not visit every worker, so it stays cheap in a large fleet.
   void dispatch_new_subqueues(std::vector<WorkerId> workers, Decisions& out);
@@ -187,7 +187,8 @@ private:
   /// Makes the worker keep what it has free for a job that does not fit yet. Returns false if another worker
   /// is already doing so. Only one does, so that the rest of the fleet stays busy.
   bool reserve(const WorkerId& id, Job& job);
-  /// Returns the first job of each subqueue for which the worker has a free slot or GPU, in dispatch order.
+  /// Returns the first job of each subqueue for which the worker has a free slot, or a GPU that is free or
+  /// shared, in dispatch order.
   [[nodiscard]] std::vector<DispatchKey> candidate_jobs_for(const WorkerId& id, const WorkerInfo& info) const;
   /// Stops the worker from keeping what it has free for a job, if it is doing so.
   void release_reservation(const WorkerId& id);
@@ -212,8 +213,8 @@ private:
   /// For each resource, the workers that have it free and have an open claim. Workers for which that is no
   /// longer true are removed lazily.
   std::map<Resource, std::set<WorkerId>> idle_workers_;
-  /// The workers that have a job with Job::lends_gpus set. A worker appears once for each such job.
-  std::multiset<WorkerId> lenders_;
+  /// The workers that have a job that shares or lends its GPUs. A worker appears once for each such reason.
+  std::multiset<WorkerId> partly_free_workers_;
   /// The job that each worker reserves GPUs for. This is the inverse of Job::reserved_by.
   std::map<WorkerId, JobId> reservations_;
   /// The workers that have just stopped reserving GPUs. Those GPUs are free for other jobs again, so the next

@@ -94,7 +94,7 @@ void WorkerRegistry::add_lease(const Lease& lease, const OpenJob& job) {
     ++worker.used_slots;
   }
   for (const Gpu& gpu : lease.gpus) {
-    ++busy_gpus_[gpu.uuid].all;
+    busy_gpus_[gpu.uuid].add(lease.attempt, job.requirements);
   }
 }
 
@@ -106,9 +106,9 @@ void WorkerRegistry::remove_lease(const Lease& lease, const OpenJob& job) {
     --worker.used_slots;
   }
   for (const Gpu& gpu : lease.gpus) {
-    Holders& holders = busy_gpus_.at(gpu.uuid);
-    --holders.all;
-    if (holders.all == 0) {
+    GpuHolders& holders = busy_gpus_.at(gpu.uuid);
+    holders.remove(lease.attempt);
+    if (holders.count() == 0) {
       busy_gpus_.erase(gpu.uuid);
     }
   }
@@ -116,14 +116,14 @@ void WorkerRegistry::remove_lease(const Lease& lease, const OpenJob& job) {
 
 void WorkerRegistry::adjust_lender_count(const std::vector<Gpu>& gpus, int change) {
   for (const Gpu& gpu : gpus) {
-    busy_gpus_.at(gpu.uuid).lenders += change;
+    busy_gpus_.at(gpu.uuid).adjust_lender_count(change);
   }
 }
 
-bool WorkerRegistry::is_available(const Gpu& gpu) const {
+bool WorkerRegistry::is_available(const Gpu& gpu, const Requirements& requirements) const {
   const auto busy = busy_gpus_.find(gpu.uuid);
   return busy == busy_gpus_.end() ||
-         (busy->second.all == 1 && busy->second.lenders == 1 && offered_gpus_.count(gpu.uuid) == 1);
+         (busy->second.admits(requirements) && offered_gpus_.count(gpu.uuid) == 1);
 }
 
 const Worker* WorkerRegistry::find(const WorkerId& id) const {
@@ -148,16 +148,30 @@ bool WorkerRegistry::any_shared(const std::vector<Gpu>& gpus) const {
 
 std::vector<Gpu> WorkerRegistry::available_gpus(const Requirements& requirements, const WorkerInfo& worker,
                                                 const std::vector<Gpu>& reserved) const {
+  return choose_gpus(requirements, worker, [&](const Gpu& gpu) {
+    return is_available(gpu, requirements) && !contains(reserved, gpu);
+  });
+}
+
+std::vector<Gpu> WorkerRegistry::gpus_to_reserve(const Requirements& requirements,
+                                                 const WorkerInfo& worker) const {
+  return choose_gpus(requirements, worker, [&](const Gpu& gpu) {
+    return is_available(gpu, requirements) || busy_gpus_.at(gpu.uuid).is_shared();
+  });
+}
+
+std::vector<Gpu> WorkerRegistry::choose_gpus(const Requirements& requirements, const WorkerInfo& worker,
+                                             const std::function<bool(const Gpu&)>& is_wanted) const {
   std::vector<Gpu> gpus;
-  // Prefer idle GPUs to lent ones.
-  for (const bool is_lent : {false, true}) {
-    for (const Gpu& gpu : worker.gpus) {
-      if (std::ssize(gpus) < requirements.gpus.count && requirements.gpus.matches(gpu) && is_available(gpu) &&
-          is_busy(gpu) == is_lent && !is_quarantined(gpu, worker) && !contains(reserved, gpu)) {
-        gpus.push_back(gpu);
-      }
+  for (const Gpu& gpu : worker.gpus) {
+    if (requirements.gpus.matches(gpu) && is_wanted(gpu) && !is_quarantined(gpu, worker)) {
+      gpus.push_back(gpu);
     }
   }
+  std::ranges::stable_sort(gpus, {}, [&](const Gpu& gpu) {
+    return std::pair(!is_available(gpu, requirements), is_busy(gpu) ? busy_gpus_.at(gpu.uuid).count() : 0);
+  });
+  gpus.resize(std::min(gpus.size(), static_cast<std::size_t>(requirements.gpus.count)));
   return gpus;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "server/scheduler/decisions.hpp"
+#include "server/scheduler/gpu_holders.hpp"
 
 namespace gpumatrix::server {
 
@@ -69,16 +70,16 @@ public:
   /// True if the worker gets no new jobs, because it is shutting down or an admin has drained it.
   [[nodiscard]] bool is_draining(const Worker& worker) const;
   [[nodiscard]] bool is_busy(const Gpu& gpu) const { return busy_gpus_.contains(gpu.uuid); }
-  /// True if a job may be assigned to the GPU: it is idle, or its only job is still downloading inputs. In
-  /// the second case only one worker may offer the GPU, because two workers could run both jobs on it at
-  /// once.
-  [[nodiscard]] bool is_available(const Gpu& gpu) const;
   /// True if any of these GPUs is offered by more than one worker.
   [[nodiscard]] bool any_shared(const std::vector<Gpu>& gpus) const;
-  /// Returns the worker's available GPUs that meet the requirements, up to the number required. GPUs in
-  /// `reserved` are skipped.
+  /// Returns the worker's GPUs that the job may be assigned to now, up to the number required, and with the
+  /// fewest jobs first. GPUs in `reserved` are skipped.
   [[nodiscard]] std::vector<Gpu> available_gpus(const Requirements& requirements, const WorkerInfo& worker,
                                                 const std::vector<Gpu>& reserved = {}) const;
+  /// Like available_gpus(), but adds the shared GPUs that the job cannot join. Their jobs could otherwise
+  /// keep replacing each other for ever.
+  [[nodiscard]] std::vector<Gpu> gpus_to_reserve(const Requirements& requirements,
+                                                 const WorkerInfo& worker) const;
   /// True if the worker should be offered a job with these requirements. A worker in `failed_machines` is
   /// offered the job only if no other worker can run it.
   [[nodiscard]] bool should_offer(const Worker& worker, const Requirements& requirements,
@@ -102,11 +103,13 @@ private:
     std::string description;
   };
 
-  /// Counts the jobs that are assigned to one GPU, and how many of them are still downloading their inputs.
-  struct Holders {
-    int all = 0;
-    int lenders = 0;
-  };
+  /// True if the GPU is idle, or its holders admit the job. In the second case only one worker may offer the
+  /// GPU, because two workers could not keep their jobs apart.
+  [[nodiscard]] bool is_available(const Gpu& gpu, const Requirements& requirements) const;
+  /// Returns the worker's healthy GPUs that meet the requirements and `is_wanted`, up to the number required.
+  /// Available GPUs come first, and among them those with the fewest jobs.
+  [[nodiscard]] std::vector<Gpu> choose_gpus(const Requirements& requirements, const WorkerInfo& worker,
+                                             const std::function<bool(const Gpu&)>& is_wanted) const;
   /// Returns the first requirement that the worker does not meet, if any. A draining worker that meets them
   /// all gives UnmetRequirement::draining.
   [[nodiscard]] std::optional<UnmetRequirement> unmet_requirement_of(const Worker& worker,
@@ -120,7 +123,7 @@ private:
   std::set<std::string> drained_;
   /// The GPUs in use, by UUID. This spans all workers, because a restarted worker or a second worker may
   /// offer the same GPU.
-  std::map<std::string, Holders> busy_gpus_;
+  std::map<std::string, GpuHolders> busy_gpus_;
   /// The UUIDs of all workers' GPUs. A GPU that several workers offer appears once for each of them.
   std::multiset<std::string> offered_gpus_;
   std::uint64_t version_ = 0;

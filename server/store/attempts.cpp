@@ -74,10 +74,6 @@ void Attempts::record_result(AttemptId id, const AttemptResult& result) {
     database_.insert("INSERT INTO inventories (attempt_id, sha256) VALUES (?, ?)", id,
                      result.inventory->text());
   }
-  if (!result.cases.empty()) {
-    database_.insert("INSERT INTO test_reports (attempt_id, cases) VALUES (?, ?)", id,
-                     encode_json(result.cases));
-  }
   std::int64_t position = 0;
   for (const LaunchedKernel& kernel : result.kernels) {
     database_.insert(
@@ -103,13 +99,6 @@ std::optional<Digest> Attempts::inventory(AttemptId id) {
   return Digest::parse(database_.query("SELECT sha256 FROM inventories WHERE attempt_id = ?", id)
                            .first(&Query::text)
                            .value_or(""));
-}
-
-std::vector<TestCase> Attempts::test_cases(AttemptId id) {
-  return decode_json<std::vector<TestCase>>(
-      database_.query("SELECT cases FROM test_reports WHERE attempt_id = ?", id)
-          .first(&Query::text)
-          .value_or("[]"));
 }
 
 std::vector<LaunchedKernel> Attempts::kernels(AttemptId id, std::int64_t skipped, std::int64_t limit) {

@@ -28,14 +28,13 @@ public:
 
   void record(const AttemptStarted& decision, Time now);
   void record(const AttemptEnded& decision, Time now);
-  /// Stores what the worker reported: details such as the exit code (AttemptFacts), the audit, the test
-  /// cases, the launched kernels and the list of artifacts.
+  /// Stores what the worker reported: details such as the exit code (AttemptFacts), the audit, the launched
+  /// kernels and the list of artifacts.
   void record_result(AttemptId id, const AttemptResult& result);
 
   std::optional<AuditReport> audit(AttemptId id);
   /// Returns the hash of the blob that lists a build's kernels.
   std::optional<Digest> inventory(AttemptId id);
-  std::vector<TestCase> test_cases(AttemptId id);
   /// Returns up to `limit` of the kernels that a test launched, after the first `skipped`.
   std::vector<LaunchedKernel> kernels(AttemptId id, std::int64_t skipped, std::int64_t limit);
 

@@ -1,6 +1,7 @@
 #include "server/store/history.hpp"
 
 #include "core/text/format.hpp"
+#include "server/store/test_cases.hpp"
 
 namespace gpumatrix::server {
 namespace {
@@ -42,6 +43,11 @@ ErasedPart History::erase_part(RunId id) {
                                      id, jobs_per_erase_step)
                               .first(&Query::integer)
                               .value_or(0);
+  database_.execute("UPDATE runs SET hidden = 1, idempotency_key = NULL WHERE id = ? AND NOT hidden", id);
+  if (TestCases(database_).erase_results(id, last_kept)) {
+    transaction.commit();
+    return {};
+  }
   ErasedPart part{.blobs = database_
                                .query(formatted(R"(SELECT source_sha256 FROM runs
                                                    WHERE id = ?1 AND ?2 = 0 AND source_sha256 IS NOT NULL
@@ -57,15 +63,15 @@ ErasedPart History::erase_part(RunId id) {
                       last_kept);
   }
   database_.execute(formatted("DELETE FROM attempts WHERE id IN {}", attempts_to_erase), id, last_kept);
-  database_.execute(
-      "DELETE FROM job_inputs WHERE job_id IN (SELECT id FROM jobs WHERE run_id = ? AND id > ?)", id,
-      last_kept);
+  for (const char* table : {"job_inputs", "shard_plans"}) {
+    database_.execute(
+        formatted("DELETE FROM {} WHERE job_id IN (SELECT id FROM jobs WHERE run_id = ? AND id > ?)", table),
+        id, last_kept);
+  }
   database_.execute("DELETE FROM jobs WHERE run_id = ? AND id > ?", id, last_kept);
   if (part.was_last) {
     database_.execute("DELETE FROM spec_fields WHERE run_id = ?", id);
     database_.execute("DELETE FROM runs WHERE id = ?", id);
-  } else {
-    database_.execute("UPDATE runs SET hidden = 1, idempotency_key = NULL WHERE id = ? AND NOT hidden", id);
   }
   transaction.commit();
   return part;

@@ -67,7 +67,7 @@ private:
 }  // namespace
 
 std::size_t JobRow::bytes() const {
-  std::size_t total = spec.size();
+  std::size_t total = spec.size() + shard_plan.size();
   for (const SharedField& field : new_fields) {
     total += field.value.size();
   }

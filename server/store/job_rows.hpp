@@ -27,6 +27,8 @@ struct JobRow {
   std::string shared_numbers;
   /// The shared fields that no earlier job of the run uses. They must be stored together with this row.
   std::vector<SharedField> new_fields;
+  /// The JSON of the test's ShardPlan if this is its first shard, and otherwise empty.
+  std::string shard_plan;
 
   /// Returns the size of the spec and of the new shared fields together.
   [[nodiscard]] std::size_t bytes() const;

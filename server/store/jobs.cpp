@@ -25,7 +25,7 @@ std::string spec_column(std::string_view condition) {
 std::string select_jobs(std::string_view condition) {
   static const std::string columns =
       R"(id, run_id, build_id, (SELECT group_concat(input_id) FROM job_inputs WHERE job_id = jobs.id),
-         state, reason, detail, attempt_id, setbacks, queued_at, finished_at,
+         state, reason, detail, attempt_id, setbacks, retries, queued_at, finished_at,
          excused, required, tested, caveats, )" +
       spec_column("name NOT IN ('script', 'env')");
   return formatted("SELECT {} FROM jobs WHERE {}", columns, condition);
@@ -65,6 +65,7 @@ JobRecord Jobs::read_job(Query& row) {
       .status = Status{.state = row.enumerator<JobState>(), .reason = row.text(), .detail = row.text()},
       .attempt = row.nullable(&Query::integer),
       .infrastructure_failures = row.small_integer(),
+      .retries = row.small_integer(),
       .queued_at = row.nullable(&Query::time),
       .finished_at = row.nullable(&Query::time),
       .assessment = read_assessment(row)};
@@ -100,6 +101,9 @@ void Jobs::add(RunId run, std::span<const JobRow> rows, std::vector<JobId>& ids)
     for (const std::size_t input : row.inputs) {
       database_.execute("INSERT INTO job_inputs (job_id, input_id) VALUES (?, ?)", id, ids.at(input));
     }
+    if (!row.shard_plan.empty()) {
+      database_.execute("INSERT INTO shard_plans (job_id, plan) VALUES (?, ?)", id, row.shard_plan);
+    }
     ids.push_back(id);
   }
 }
@@ -124,6 +128,29 @@ std::vector<JobRecord> Jobs::all_dependents(JobId id) {
         UNION SELECT job_id FROM job_inputs JOIN dependents ON input_id = dependents.id)
       SELECT id FROM dependents) ORDER BY id)");
   return database_.query(sql, id).all([&](Query& row) { return read_job(row); });
+}
+
+JobId Jobs::first_shard_of(const JobRecord& job) {
+  // The shards are consecutive within their run, but jobs of other runs may have ids between theirs.
+  return database_
+      .query("SELECT id FROM jobs WHERE run_id = ? AND id <= ? ORDER BY id DESC LIMIT 1 OFFSET ?", job.run,
+             job.id, job.spec.cell.shard)
+      .first(&Query::integer)
+      .value_or(job.id);
+}
+
+std::vector<JobRecord> Jobs::shards_of(const JobRecord& job) {
+  static const std::string sql = select_jobs("run_id = ? AND id >= ? ORDER BY id LIMIT ?");
+  return database_.query(sql, job.run, first_shard_of(job), job.spec.cell.shards).all([&](Query& row) {
+    return read_job(row);
+  });
+}
+
+ShardPlan Jobs::shard_plan(const JobRecord& job) {
+  return decode_json<ShardPlan>(
+      database_.query("SELECT plan FROM shard_plans WHERE job_id = ?", first_shard_of(job))
+          .first(&Query::text)
+          .value_or("[]"));
 }
 
 JobSpec Jobs::full_spec(JobId id) {
@@ -191,9 +218,9 @@ void Jobs::visit_assessments(RunId run, const std::function<void(JobState, const
 
 void Jobs::record(const JobQueued& decision, Time now) {
   database_.execute(
-      "UPDATE jobs SET state = 'queued', detail = '', attempt_id = NULL, setbacks = ?, queued_at = ? WHERE "
-      "id = ?",
-      decision.infrastructure_failures, now, decision.job);
+      R"(UPDATE jobs SET state = 'queued', detail = '', attempt_id = NULL, setbacks = ?, retries = ?,
+                                       queued_at = ? WHERE id = ?)",
+      decision.infrastructure_failures, decision.retries, now, decision.job);
 }
 
 void Jobs::record(const AttemptStarted& decision) {
@@ -217,7 +244,7 @@ void Jobs::end(JobId id, const Status& status, const JobAssessment& assessment, 
 void Jobs::reopen(JobId id) {
   database_.execute(
       R"(UPDATE jobs SET state = 'queued', reason = '', detail = '', attempt_id = NULL, setbacks = 0,
-                                       queued_at = NULL, finished_at = NULL,
+                                       retries = 0, queued_at = NULL, finished_at = NULL,
                                        excused = 0, required = 1, tested = 0, caveats = '[]'
                        WHERE id = ?)",
       id);

@@ -36,6 +36,8 @@ struct JobRecord {
   std::optional<AttemptId> attempt;
   /// The number of attempts that ended in an infrastructure failure.
   int infrastructure_failures = 0;
+  /// How many times the job's `retries` key has run it again.
+  int retries = 0;
   std::optional<Time> queued_at;
   std::optional<Time> finished_at;
   JobAssessment assessment;
@@ -63,6 +65,10 @@ public:
   std::optional<JobRecord> find_build(RunId run, const std::string& entry);
   /// Returns the jobs that need a build, directly or not, in order.
   std::vector<JobRecord> all_dependents(JobId id);
+  /// Returns all shards of a job's test on its pool, in order, including the job itself.
+  std::vector<JobRecord> shards_of(const JobRecord& job);
+  /// Returns how the cases of a shard's test are divided. The plan is empty if their times were not known.
+  ShardPlan shard_plan(const JobRecord& job);
   /// Returns a job's spec including its `script` and `env`. The job must exist.
   JobSpec full_spec(JobId id);
   /// Returns the next `count` jobs of a run after the job `after`, in order. The page is extended so that it
@@ -93,6 +99,7 @@ public:
 
 private:
   JobRecord read_job(Query& row);
+  JobId first_shard_of(const JobRecord& job);
 
   Database& database_;
   /// A cache of parsed specs, keyed by their JSON. A job is read many times as it runs, and parsing its spec

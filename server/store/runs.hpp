@@ -19,6 +19,8 @@ struct NewRun {
   bool supersede = false;
   /// If true, the run is `incomplete` instead of `passed` unless a required test has passed on a GPU.
   bool must_test = false;
+  /// The plan of each sharded test that has a history, by the index of its first shard in `jobs`.
+  std::map<std::size_t, ShardPlan> shard_plans;
 };
 
 /// Selects the runs to list. An empty field matches every run.

@@ -248,6 +248,61 @@ CREATE TABLE inventories (
   sha256     TEXT NOT NULL
 ) STRICT;
 CREATE INDEX inventories_by_hash ON inventories (sha256);
+)sql",
+                                R"sql(
+ALTER TABLE jobs ADD COLUMN retries INTEGER NOT NULL DEFAULT 0;  -- how often its `retries` key has run it again
+
+-- How the cases of a test are divided. The row belongs to the test's first shard.
+CREATE TABLE shard_plans (
+  job_id INTEGER PRIMARY KEY REFERENCES jobs,
+  plan   TEXT NOT NULL            -- JSON
+) STRICT;
+
+-- One test of one entry on one pool, across runs.
+CREATE TABLE test_series (
+  id       INTEGER PRIMARY KEY,
+  project  TEXT NOT NULL,
+  entry    TEXT NOT NULL,
+  pool     TEXT NOT NULL,
+  test     TEXT NOT NULL,
+  runs     INTEGER NOT NULL DEFAULT 0,  -- how many runs have reported cases
+  last_run INTEGER NOT NULL DEFAULT 0,
+  UNIQUE (project, entry, pool, test)
+) STRICT;
+
+-- A summary of each case's results, so that no query about the history has to read the results themselves.
+CREATE TABLE test_cases (
+  id            INTEGER PRIMARY KEY,
+  series_id     INTEGER NOT NULL REFERENCES test_series,
+  suite         TEXT NOT NULL,
+  name          TEXT NOT NULL,
+  project       TEXT NOT NULL,
+  results       INTEGER NOT NULL DEFAULT 0,  -- the number of its rows in case_results
+  time          INTEGER NOT NULL DEFAULT 0,
+  recent        TEXT NOT NULL DEFAULT '',
+  flakes        INTEGER NOT NULL DEFAULT 0,
+  failed_source TEXT NOT NULL DEFAULT '',
+  last_seen     INTEGER NOT NULL DEFAULT 0,  -- the `runs` of its series at its latest result
+  last_job      INTEGER NOT NULL DEFAULT 0,
+  UNIQUE (series_id, suite, name)
+) STRICT;
+CREATE INDEX slowest_cases ON test_cases (project, time DESC);
+CREATE INDEX flakiest_cases ON test_cases (project, flakes DESC) WHERE flakes > 0;
+CREATE INDEX slowest_cases_of_all ON test_cases (time DESC);
+CREATE INDEX flakiest_cases_of_all ON test_cases (flakes DESC) WHERE flakes > 0;
+
+-- This replaces test_reports, whose rows the server moves here when it starts. case_id has no index, and
+-- therefore no foreign key, because each result would then change a different page of that index.
+CREATE TABLE case_results (
+  attempt_id   INTEGER NOT NULL REFERENCES attempts,
+  case_id      INTEGER NOT NULL,
+  position     INTEGER NOT NULL,
+  outcome      TEXT NOT NULL,
+  time         INTEGER NOT NULL,
+  carried_over INTEGER NOT NULL,
+  message      TEXT NOT NULL,
+  PRIMARY KEY (attempt_id, case_id, position)
+) STRICT, WITHOUT ROWID;
 )sql"};
 
 std::size_t query_count(Database& database, std::string_view sql) {

@@ -9,6 +9,7 @@
 #include "server/store/matrices.hpp"
 #include "server/store/outbox.hpp"
 #include "server/store/runs.hpp"
+#include "server/store/test_cases.hpp"
 #include "server/store/tokens.hpp"
 
 namespace gpumatrix::server {
@@ -37,6 +38,7 @@ struct Tables {
   Runs runs{database};
   Jobs jobs{database};
   Attempts attempts{database};
+  TestCases test_cases{database};
   Builds builds{database};
   Drains drains{database};
   History history{database};

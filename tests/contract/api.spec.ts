@@ -189,6 +189,7 @@ async function runUpload(call: Client, farm: Farm) {
     "coverage?driver=535",
     "coverage?gpu=H100",
     "causes",
+    "failures",
     "changes",
     "diffs",
     "kernels",
@@ -202,6 +203,7 @@ async function runUpload(call: Client, farm: Farm) {
   expect(await call("GET projects/blur/badge.svg?branch=main&matrix=blur")).toContain("failed");
   expect(await call("GET projects/blur/badge.svg?tier=nightly")).toContain("no runs");
   await call("GET branches?project=blur&search=ai");
+  await call("GET tests?project=blur");
   await call("GET runs/999", 404);
 
   const [build, cell] = jobs;

@@ -168,6 +168,7 @@ test("each map in the schema has the keys that the program suggests for an unkno
     budget: `budget: {${unknownKey}}`,
     build: `build: {${unknownKey}}`,
     test: `test: {${unknownKey}}`,
+    shards: `test: {shards: {${unknownKey}}}`,
     pool: `pools: [{gpu: hopper, ${unknownKey}}]`,
     supports: `supports: {${unknownKey}}`,
     wishList: `archs: {${unknownKey}}`,

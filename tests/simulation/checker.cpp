@@ -45,7 +45,10 @@ void Checker::record_submission(RunId run, int key, const std::vector<JobSpec>& 
     Job job{.run = run,
             .cpus = spec.resources.cpus,
             .may_fail = spec.allow_failure,
-            .optional = spec.cell.optional};
+            .optional = spec.cell.optional,
+            .has_runner = spec.cell.runner.has_value(),
+            .share = spec.cell.share,
+            .retries = spec.cell.retries};
     for (const std::string& needed : spec.needs) {
       job.inputs.push_back(ids_by_key.at(needed));
     }
@@ -86,36 +89,61 @@ void Checker::check(server::Database& database) {
 void Checker::read_attempts(server::Database& database) {
   std::size_t count = 0;
   std::map<std::string, int> used_cpus;
-  Query rows = database.query("SELECT id, job_id, state, worker_id FROM attempts");
+  Query rows = database.query("SELECT id, job_id, state, worker_id, reason FROM attempts");
   while (rows.next()) {
     ++count;
     const AttemptId id = rows.integer();
-    const Attempt now{.job = rows.integer(), .state = rows.enumerator<JobState>(), .worker = rows.text()};
+    const Attempt now{.job = rows.integer(),
+                      .state = rows.enumerator<JobState>(),
+                      .worker = rows.text(),
+                      .reason = rows.text()};
     if (now.state == JobState::running) {
       used_cpus[now.worker] += jobs_.at(now.job).cpus;
       require(used_cpus[now.worker] <= worker_cpus, "a worker's jobs have more CPUs than the worker");
     }
     const Attempt before = std::exchange(attempts_[id], now);
     require(!is_final(before.state) || before.state == now.state, "an attempt's result has changed");
+    // The server fails the last shard of a test if any of them has dropped a case.
     const auto outcome = outcomes_.find(id);
-    const bool matches_outcome = outcome != outcomes_.end() && outcome->second == now.state;
+    const bool matches_outcome = outcome != outcomes_.end() &&
+                                 outcome->second == (now.reason == "cases" ? JobState::passed : now.state);
     require(matches_outcome || !is_pass_or_failure(now.state),
             "an attempt has a result that its worker did not get");
     require(matches_outcome || !acknowledged_.contains(id), "an acknowledged result was lost");
   }
   require(count == attempts_.size(), "an attempt was lost");
-  require(!database
-               .query(R"(SELECT 1 FROM attempts, json_each(attempts.gpus) AS gpu WHERE state = 'running'
-                         GROUP BY gpu.value ->> 'uuid' HAVING count(*) > 1)")
-               .next(),
-          "a GPU has two live attempts");
+  check_shared_gpus(database);
+}
+
+bool Checker::must_run_alone(JobId job) const {
+  return std::ranges::any_of(attempts_, [&](const auto& attempt) {
+    return attempt.second.job == job && attempt.second.reason == "shared_gpu";
+  });
+}
+
+void Checker::check_shared_gpus(server::Database& database) {
+  Query rows = database.query(R"(SELECT group_concat(attempts.id), count(DISTINCT project)
+                                 FROM attempts, json_each(attempts.gpus) AS gpu
+                                 JOIN jobs ON jobs.id = job_id JOIN runs ON runs.id = run_id
+                                 WHERE attempts.state = 'running' GROUP BY gpu.value ->> 'uuid' HAVING count(*) > 1)");
+  while (rows.next()) {
+    const Strings holders = split(rows.text(), ",");
+    require(rows.integer() == 1, "a GPU has live attempts of two projects");
+    for (const std::string& holder : holders) {
+      const JobId job = attempts_.at(std::stoll(holder)).job;
+      require(std::ssize(holders) <= jobs_.at(job).share,
+              "a GPU has more live attempts than one of them allows");
+      require(!must_run_alone(job), "a job that ran out of GPU memory shares a GPU again");
+      shared_.insert(std::stoll(holder));
+    }
+  }
 }
 
 void Checker::read_jobs(server::Database& database) {
   std::size_t count = 0;
   Query rows = database.query(
-      "SELECT jobs.id, state, reason, attempt_id, setbacks FROM jobs JOIN runs ON runs.id = run_id WHERE NOT "
-      "hidden ORDER BY jobs.id");
+      R"(SELECT jobs.id, state, reason, attempt_id, jobs.caveats LIKE '%flaky%', setbacks + retries
+         FROM jobs JOIN runs ON runs.id = run_id WHERE NOT hidden ORDER BY jobs.id)");
   while (rows.next()) {
     ++count;
     const JobId id = rows.integer();
@@ -125,6 +153,7 @@ void Checker::read_jobs(server::Database& database) {
     job.state = rows.enumerator<JobState>();
     job.reason = rows.text();
     job.attempt = rows.integer();
+    job.is_flaky = rows.integer() != 0;
     if (is_final(before.state) && std::tie(before.state, before.reason, before.attempt) !=
                                       std::tie(job.state, job.reason, job.attempt)) {
       require(retried_.contains(job.run) && !is_final(job.state), "a job's final result has changed");
@@ -147,14 +176,26 @@ void Checker::read_jobs(server::Database& database) {
 void Checker::check_job(JobId id, const Job& job) const {
   int live = 0;
   int tries = 0;
+  int retried_failures = 0;
+  bool has_run = false;
   for (const auto& [attempt_id, attempt] : attempts_) {
-    if (attempt.job == id && attempt_id > job.retried_after) {
+    if (attempt.job != id || attempt_id <= job.retried_after) {
+      continue;
+    }
+    has_run = true;
+    if (attempt.state == JobState::failed && attempt_id != job.attempt && job.retries > 0) {
+      ++retried_failures;
+    } else if (attempt.reason != "shared_gpu") {
       ++tries;
       live += static_cast<int>(attempt.state == JobState::running);
       require(!is_pass_or_failure(attempt.state) || (attempt_id == job.attempt && attempt.state == job.state),
               "a passed or failed attempt did not end its job");
     }
   }
+  require(retried_failures <= job.retries, "a failed job was retried too often");
+  require(job.reason != "exit_code" || retried_failures == job.retries, "a job failed with retries left");
+  require(job.state != JobState::passed || retried_failures == 0 || job.is_flaky,
+          "a pass on a retry is not called flaky");
   require(live == static_cast<int>(job.state == JobState::running),
           "a job must have one live attempt while it is running, and none otherwise");
   require(tries <= policy.max_attempts, "a job was tried too often");
@@ -163,7 +204,7 @@ void Checker::check_job(JobId id, const Job& job) const {
   require(
       !is_pass_or_failure(job.state) || (job.attempt != 0 && attempts_.at(job.attempt).state == job.state),
       "a job has a result that no attempt gave");
-  check_inputs(job, tries > 0);
+  check_inputs(job, has_run);
 }
 
 void Checker::check_inputs(const Job& job, bool has_run) const {
@@ -205,6 +246,8 @@ void Checker::check_passed_run(RunId run) const {
     require(job.run != run || job.state == JobState::passed || (job.may_fail && failed) ||
                 (job.optional && missing),
             "a run is green though a required job has not passed");
+    require(job.run != run || job.may_fail || !job.has_runner || !dropped_a_case_.contains(job.attempt),
+            "a run is green though a shard dropped a case");
   }
 }
 
@@ -220,6 +263,15 @@ void Checker::check_logs(server::Database& database) const {
 void Checker::count_outcomes(std::map<std::string, int>& counts) const {
   for (const auto& [id, job] : jobs_) {
     ++counts[std::string(trim(formatted("job {} {}", name_of(job.state), job.reason)))];
+    if (job.is_flaky && job.retries > 0) {
+      ++counts["job passed on a retry"];
+    }
+    if (job.state == JobState::passed && must_run_alone(id)) {
+      ++counts["job passed alone"];
+    }
+  }
+  if (!shared_.empty()) {
+    counts["attempt shared its GPU"] += static_cast<int>(shared_.size());
   }
   for (const auto& [run, verdict] : verdicts_) {
     ++counts["run " + verdict];

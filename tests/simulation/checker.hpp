@@ -35,6 +35,7 @@ public:
   void record_execution(AttemptId attempt);
   /// Records how the attempt ended on its worker. The result may never reach the server.
   void record_outcome(AttemptId attempt, JobState outcome) { outcomes_[attempt] = outcome; }
+  void record_dropped_case(AttemptId attempt) { dropped_a_case_.insert(attempt); }
   /// Records that the server has accepted the attempt's result.
   void record_acknowledgment(AttemptId attempt);
   /// Records that a user has retried the run, which is the only event that may undo a final result.
@@ -64,6 +65,10 @@ private:
     int cpus = 0;
     bool may_fail = false;
     bool optional = false;
+    bool has_runner = false;
+    int share = 1;
+    int retries = 0;
+    bool is_flaky = false;
     JobState state = JobState::queued;
     std::string reason;
     AttemptId attempt = 0;
@@ -76,9 +81,13 @@ private:
     JobId job = 0;
     JobState state = JobState::running;
     std::string worker;
+    std::string reason;
   };
 
   void read_attempts(server::Database& database);
+  void check_shared_gpus(server::Database& database);
+  /// True if an attempt of the job has run out of memory on a shared GPU.
+  [[nodiscard]] bool must_run_alone(JobId job) const;
   void read_jobs(server::Database& database);
   void check_job(JobId id, const Job& job) const;
   void check_inputs(const Job& job, bool has_run) const;
@@ -92,6 +101,9 @@ private:
   std::map<RunId, std::string> verdicts_;
   std::set<AttemptId> executed_;
   std::set<AttemptId> acknowledged_;
+  std::set<AttemptId> dropped_a_case_;
+  /// The attempts that have shared a GPU with another.
+  std::set<AttemptId> shared_;
   std::map<AttemptId, JobState> outcomes_;
   std::map<RunId, JobId> retried_;
   int open_runs_ = 0;

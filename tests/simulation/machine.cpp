@@ -68,7 +68,10 @@ void Machine::apply_orders(const Orders& orders) {
   }
   for (const Assignment& assignment : orders.start) {
     const AttemptId attempt = assignment.attempt;
-    const Task task{.gpus = assignment.gpus, .is_build = assignment.spec.kind == JobKind::build};
+    const Task task{.gpus = assignment.gpus,
+                    .is_build = assignment.spec.kind == JobKind::build,
+                    .test = assignment.spec.cell,
+                    .is_sharing = assignment.share > 1};
     const bool is_new = tasks_.try_emplace(attempt, task).second;
     if (is_new) {
       world_.checker().record_execution(attempt);
@@ -97,13 +100,36 @@ void Machine::finish(AttemptId attempt) {
                    }));
       claim();
     }
+  } else if (task.is_sharing && world_.random_below(100) < 10) {
+    status = {.state = JobState::not_run, .reason = reason::shared_gpu};
   } else if (world_.random_below(100) < 12) {
     const bool by_audit = task.is_build && world_.random_below(2) == 0;
     status = {.state = JobState::failed, .reason = by_audit ? reason::audit : reason::exit_code};
   }
+  if (task.test.is_shard()) {
+    report_cases(attempt, task.test, result);
+  }
   world_.checker().record_outcome(attempt, result.state);
   task.result = result;
   report(attempt, true);
+}
+
+void Machine::report_cases(AttemptId attempt, const CellSpec& test, AttemptResult& result) {
+  ShardFacts shard;
+  for (int number = 0; number < 2 * test.shards; ++number) {
+    const CaseChecksum test_case = CaseChecksum::of(std::to_string(number));
+    shard.listed += test_case;
+    if (number % test.shards != test.shard) {
+      continue;
+    }
+    if (number == test.shard && world_.random_below(100) < 3) {
+      world_.checker().record_dropped_case(attempt);
+    } else {
+      shard.reported += test_case;
+    }
+  }
+  result.tests = TestCounts{.passed = 1};
+  result.shard = shard;
 }
 
 void Machine::report(AttemptId attempt, bool keep_retrying) {

@@ -24,6 +24,8 @@ private:
   struct Task {
     std::vector<Gpu> gpus;
     bool is_build = false;
+    CellSpec test;
+    bool is_sharing = false;
     /// The number of log bytes that the server has acknowledged.
     std::size_t log_sent = 0;
     std::optional<AttemptResult> result;
@@ -34,6 +36,8 @@ private:
   void apply_orders(const Orders& orders);
   /// Ends the attempt with a random result, and starts to report it.
   void finish(AttemptId attempt);
+  /// Adds the cases of a shard to its result. Now and then, the shard drops one without noticing.
+  void report_cases(AttemptId attempt, const CellSpec& test, AttemptResult& result);
   /// Sends the rest of the log, or the result once the server has the whole log. With `keep_retrying`,
   /// repeats that until the server has both.
   void report(AttemptId attempt, bool keep_retrying);

@@ -31,6 +31,8 @@ const std::vector<std::vector<JobSpec>>& plans() {
           "cuda: 12.4\npools: [hopper, {gpu: sm_90, count: 2}, ampere]\ntest: {run: t}",
           "cuda: 12.4\nqueue_timeout: 1m\npools: [hopper, {gpu: volta, optional: true}]\ntest: {run: t}",
           "pools: [ampere]\ntest: {run: t}\nmatrix: [{cuda: 11.8, allow_failure: true}, {cuda: 12.4}]",
+          "cuda: 12.4\npools: [ampere, {gpu: sm_90, count: 2}]\ntest: {run: t, runner: ctest, shards: 4, "
+          "share: 4}",
           "cuda: 12.4\nqueue_timeout: 1m\npools: [volta]\ntest: {run: t}"}) {
       made.push_back(plan_run(load_valid(matrix), {}));
     }
@@ -58,8 +60,11 @@ std::string random_graph(World& world) {
     row += pick({", cuda: 12.4", ", cuda: 12.4, audit: false", ", cuda: none"});
     row += pick({"", "", ", build: {cpus: 3}", ", build: {cpus: 2}", ", labels: [big]"});
     row += pick({"", "", "", ", allow_failure: true"});
-    row += pick({"", "", ", test: {run: t, labels: null, pools: [any]}", ", test: {run: t, pools: [none]}",
-                 ", test: {run: t, labels: null, pools: [hopper], cpus: 2, allow_failure: true}"});
+    row += pick(
+        {"", "", ", test: {run: t, labels: null, pools: [any]}", ", test: {run: t, pools: [none]}",
+         ", test: {run: t, labels: null, pools: [hopper], cpus: 2, allow_failure: true}",
+         ", test: {run: t, labels: null, pools: [hopper], runner: pytest, shards: 3, share: 2, retries: 1}",
+         ", test: {run: t, labels: null, pools: [any], shards: 2, share: 3, retries: 2}"});
     rows.insert(rows.begin() + world.random_below(entry + 1), "{" + row + "}");
   }
   if (world.random_below(2) == 0) {
@@ -81,7 +86,7 @@ public:
     processes_.resize(fleet_.size());
     for (std::size_t machine = 0; machine < fleet_.size(); ++machine) {
       fleet_[machine].name = formatted("machine-{}", machine);
-      fleet_[machine].features = {feature::pipelines};
+      fleet_[machine].features = {feature::pipelines, feature::suites};
       fleet_[machine].labels = machine == 1 ? Strings{"big"} : Strings();
       fleet_[machine].resources.cpus = worker_cpus;
       boot(machine);
@@ -243,7 +248,8 @@ TEST(Simulation, TheFarmKeepsItsInvariantsUnderFaults) {
   for (const char* end :
        {"run passed", "run failed", "run incomplete", "run cancelled", "job errored worker_lost",
         "job errored gpu_sick", "job not_run fail_fast", "job not_run queue_timeout",
-        "job not_run build_failed", "job not_run not_built", "job cancelled superseded"}) {
+        "job not_run build_failed", "job not_run not_built", "job cancelled superseded", "job failed cases",
+        "job passed on a retry", "job passed alone", "attempt shared its GPU"}) {
     EXPECT_TRUE(outcome_counts.contains(end) || !given.empty()) << "no seed reaches: " << end;
   }
 }
@@ -270,6 +276,14 @@ TEST(Simulation, CatchesInjectedBugs) {
       {"BEFORE INSERT ON job_inputs WHEN (SELECT build_id FROM jobs WHERE id = new.job_id) IS NULL BEGIN "
        "SELECT raise(IGNORE); END",
        "a build that"},
+      // This bug shows only if the server restarts between two failures of one job.
+      {"AFTER UPDATE ON jobs WHEN new.retries > 0 BEGIN UPDATE jobs SET retries = 0 WHERE id = new.id; END",
+       "retried too often"},
+      // The server no longer notices that a shard has dropped a case.
+      {"AFTER INSERT ON jobs BEGIN UPDATE jobs SET spec = json_remove(spec, '$.cell.runner') WHERE id = "
+       "new.id; "
+       "UPDATE spec_fields SET value = json_remove(value, '$.runner') WHERE name = 'cell'; END",
+       "dropped a case"},
       {"BEFORE INSERT ON log_chunks WHEN new.end_offset > 20 BEGIN SELECT raise(IGNORE); END",
        "a log has a gap"},
   };

@@ -13,6 +13,7 @@ import { href, type Route, useRoute } from "./router";
 import { RunPage } from "./run/page";
 import { RunsPage } from "./runs";
 import { loadSession, SessionContext, SignIn, signOut } from "./session";
+import { TestsPage } from "./tests";
 
 /** Renders the page that the route names. */
 function CurrentPage({ route: { path, params } }: { route: Route }): JSX.Element {
@@ -29,6 +30,9 @@ function CurrentPage({ route: { path, params } }: { route: Route }): JSX.Element
   }
   if (section === "matrices") {
     return id === undefined ? <MatricesPage /> : <MatrixPage key={id} name={id} params={params} />;
+  }
+  if (section === "tests") {
+    return <TestsPage params={params} />;
   }
   if (section === "fleet") {
     return <FleetPage />;
@@ -69,7 +73,7 @@ function TopBar(props: { section: string; session?: Session | null; onSignOut: (
       </a>
       {session && (
         <nav aria-label="Sections">
-          {["Runs", "Fleet", "Matrices"].map((name) => (
+          {["Runs", "Tests", "Fleet", "Matrices"].map((name) => (
             <a
               key={name}
               href={href([name.toLowerCase()])}

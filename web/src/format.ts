@@ -71,7 +71,23 @@ export function describeStep(job: Job): string {
     return "build";
   }
   const place = job.pool === "none" ? "without a GPU" : `on ${job.pool_label}`;
-  return `${job.test || "test"} ${place}${job.force_jit ? " (forced JIT)" : ""}`;
+  const variant = [job.force_jit ? "forced JIT" : "", job.sanitizer, describeShard(job)]
+    .filter(Boolean)
+    .join(", ");
+  return `${job.test || "test"} ${place}${variant && ` (${variant})`}`;
+}
+
+/** Returns a text such as "shard 2 of 4", or an empty string if the job's test is not split. */
+export function describeShard({ shard, shards }: Job): string {
+  return shards > 1 ? `shard ${shard + 1} of ${shards}` : "";
+}
+
+/** Returns a test case's name as people write it, such as "Blur.Edge" or "test_ops.py::test_add". */
+export function caseTitle({ suite, name }: { suite: string; name: string }): string {
+  if (suite === "" || suite === name) {
+    return name;
+  }
+  return `${suite}${suite.endsWith(".py") ? "::" : "."}${name}`;
 }
 
 export function hasEnded(state: JobState): boolean {

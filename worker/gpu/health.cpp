@@ -36,6 +36,11 @@ void GpuHealth::probe(const std::vector<Gpu>& gpus, const std::stop_token& stop)
   }
 }
 
+bool GpuHealth::pass_probe_while_shared(const std::vector<Gpu>& gpus, const std::stop_token& stop) const {
+  return std::ranges::all_of(
+      gpus, [&](const Gpu& gpu) { return check_gpu(gpu, settings_.time_limit, stop).fault.empty(); });
+}
+
 std::vector<Quarantine> GpuHealth::quarantined_among(const std::vector<Gpu>& gpus) const {
   const std::scoped_lock lock(mutex_);
   std::vector<Quarantine> quarantined;

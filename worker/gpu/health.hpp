@@ -25,8 +25,11 @@ public:
 
   /// Probes `gpus` now, and then again in the background whenever a GPU is idle and its next probe is due.
   void watch(const std::vector<Gpu>& gpus);
-  /// Probes `gpus` in parallel, and waits for the results. The caller must hold a GpuLocks::Guard for them.
+  /// Probes `gpus` in parallel, and waits for the results. The caller must have them to itself.
   void probe(const std::vector<Gpu>& gpus, const std::stop_token& stop);
+  /// Probes `gpus` while other jobs may be using them, and returns true if all pass. A failure puts no GPU
+  /// into quarantine, because those jobs may only have filled its memory or kept it busy.
+  [[nodiscard]] bool pass_probe_while_shared(const std::vector<Gpu>& gpus, const std::stop_token& stop) const;
 
   [[nodiscard]] std::vector<Quarantine> quarantined_among(const std::vector<Gpu>& gpus) const;
 

@@ -4,6 +4,7 @@
 #include "core/binary/package/walk.hpp"
 #include "core/prune/path_pruner.hpp"
 #include "core/prune/ptx_only_policy.hpp"
+#include "core/text/format.hpp"
 
 namespace gpumatrix::worker {
 namespace {
@@ -22,62 +23,83 @@ std::vector<FatbinRange> toolkit_fatbins_in(const Artifact& input, const Assignm
   return ranges;
 }
 
-/// Returns the names of the binaries in a file or a package that have device code and are not NVIDIA's.
-Strings find_own_binaries(const fs::path& path, const std::string& name, const std::stop_token& stop) {
-  Strings names;
+/// The names of the binaries with device code in a file or a package.
+struct Binaries {
+  Strings own;
+  Strings from_nvidia;
+};
+
+Binaries find_binaries(const fs::path& path, const std::string& name, const std::stop_token& stop) {
+  Binaries found;
   const auto add = [&](const std::string& binary_name, Binary& binary) {
-    if (!is_made_by_nvidia(binary_name, binary) &&
-        (!binary.unread_code().empty() || binary.defines_any_code())) {
+    if (!binary.unread_code().empty() || binary.defines_any_code()) {
+      Strings& names = is_made_by_nvidia(binary_name, binary) ? found.from_nvidia : found.own;
       names.push_back(binary_name);
     }
   };
   visit_binaries(path, name, DataSearch::if_no_other_code, add, stop);
-  return names;
+  return found;
 }
 
-/// Returns the reason why one of the `binaries` in the input at `path` still has cubins, if one has.
-std::optional<std::string> find_remaining_cubins(const PruneReport& report, const std::string& path,
-                                                 const Strings& binaries) {
-  if (const auto note = std::ranges::find(report.notes, PruneNote::Kind::skipped_code, &PruneNote::kind);
-      note != report.notes.end()) {
-    return describe_notes({*note}).front();
+/// Removes the cubins from the `binaries` in one input, and adds to `result` whichever of them remain.
+void strip_input(const Artifact& input, const Strings& binaries,
+                 const std::vector<FatbinRange>& toolkit_fatbins, const fs::path& source, ForcedJit& result,
+                 const std::stop_token& stop) {
+  const fs::path path = source / input.path;
+  const PrunedCopy copy({.path = path, .name = input.path, .origin = FileOrigin::found}, path.parent_path(),
+                        PtxOnlyPolicy(toolkit_fatbins), stop);
+  if (copy.report().is_changed) {
+    copy.commit(path);
   }
-  // Each `!` in a name stands for one package around the binary, and only a wheel can be rewritten.
-  const std::ptrdiff_t reachable_depth = std::ranges::count(path, '!') + (path.ends_with(".whl") ? 1 : 0);
-  for (const std::string& name : binaries) {
-    if (std::ranges::count(name, '!') > reachable_depth) {
-      return name + " is in a package that cannot be rewritten";
+  for (const PruneNote& note : copy.report().notes) {
+    const bool is_embedded = note.kind == PruneNote::Kind::embedded_code;
+    if (is_embedded && std::ranges::count(toolkit_fatbins, note.name, &FatbinRange::path) > 0) {
+      result.warnings.push_back(
+          formatted("JIT was not forced for the cubins that {} embeds as data, because they may come from a "
+                    "toolkit library that it links",
+                    note.name));
+    } else if (is_embedded || note.kind == PruneNote::Kind::skipped_code) {
+      result.variable_reason = describe_notes({note}).front();
     }
   }
-  return std::nullopt;
+  // Each `!` in a name stands for one package around the binary, and only a wheel can be rewritten.
+  const std::ptrdiff_t reachable_depth =
+      std::ranges::count(input.path, '!') + (input.path.ends_with(".whl") ? 1 : 0);
+  for (const std::string& name : binaries) {
+    if (std::ranges::count(name, '!') > reachable_depth) {
+      result.variable_reason = name + " is in a package that cannot be rewritten";
+    }
+  }
 }
 
 }  // namespace
 
-std::optional<std::string> remove_own_cubins(const Assignment& assignment, const fs::path& source,
-                                             const std::stop_token& stop) {
+ForcedJit remove_own_cubins(const Assignment& assignment, const fs::path& source,
+                            const std::stop_token& stop) {
+  ForcedJit result;
+  Strings from_nvidia;
   bool has_own_code = false;
   try {
     for (const Artifact& input : assignment.inputs) {
-      const fs::path path = source / input.path;
-      const Strings binaries = find_own_binaries(path, input.path, stop);
-      if (binaries.empty()) {
-        continue;
-      }
-      has_own_code = true;
-      const PrunedCopy copy({.path = path, .name = input.path, .origin = FileOrigin::found},
-                            path.parent_path(), PtxOnlyPolicy(toolkit_fatbins_in(input, assignment)), stop);
-      if (auto reason = find_remaining_cubins(copy.report(), input.path, binaries)) {
-        return reason;
-      }
-      if (copy.report().is_changed) {
-        copy.commit(path);
+      Binaries binaries = find_binaries(source / input.path, input.path, stop);
+      std::ranges::move(binaries.from_nvidia, std::back_inserter(from_nvidia));
+      if (!binaries.own.empty()) {
+        has_own_code = true;
+        strip_input(input, binaries.own, toolkit_fatbins_in(input, assignment), source, result, stop);
       }
     }
   } catch (const InputError& error) {
-    return error.what();
+    return {.variable_reason = error.what()};
   }
-  return has_own_code ? std::nullopt : std::optional<std::string>("the test's artifacts have no device code");
+  if (!has_own_code) {
+    return {.variable_reason = "the test's artifacts have no device code of their own"};
+  }
+  if (!from_nvidia.empty()) {
+    result.warnings.push_back(
+        "JIT was not forced for the artifacts that have the names of NVIDIA's libraries, such as " +
+        from_nvidia.front());
+  }
+  return result.variable_reason ? ForcedJit{.variable_reason = result.variable_reason} : result;
 }
 
 }  // namespace gpumatrix::worker

@@ -80,6 +80,11 @@ ExecutionFacts execute_in_image(const ExecutionRequest& request, JobDirectory& j
   if (const auto& runtime = assignment.spec.cell.cuda; !tools && !(runtime && has_runtime(*runtime))) {
     reject_image(assignment.spec, registry);
   }
+  const std::optional<fs::path> sanitizer = registry.installed_sanitizer();
+  if (assignment.spec.cell.sanitizer && !sanitizer) {
+    throw PhaseError(FailureKind::image_unsuitable,
+                     formatted("the image {} has no compute-sanitizer", assignment.spec.image));
+  }
   const auto print = [](std::string_view bytes) {
     std::ignore = std::fwrite(bytes.data(), 1, bytes.size(), stdout);
     std::ignore = std::fflush(stdout);
@@ -90,7 +95,8 @@ ExecutionFacts execute_in_image(const ExecutionRequest& request, JobDirectory& j
                            .inherited = own_environment(),
                            .on_output = print,
                            .mounted_driver = assignment.gpus.empty() ? "" : driver_mount,
-                           .driver_library = driver_library};
+                           .driver_library = driver_library,
+                           .sanitizer = sanitizer.value_or("")};
   return execute_in_process(request, site, stop);
 }
 

@@ -10,8 +10,12 @@ namespace {
 class HostExecutor : public Executor {
 public:
   HostExecutor(const WorkerContext& worker, const Assignment& assignment, JobDirectory& job_directory,
-               Tools tools)
-      : worker_(worker), assignment_(assignment), job_directory_(job_directory), tools_(tools) {}
+               Tools tools, fs::path sanitizer)
+      : worker_(worker),
+        assignment_(assignment),
+        job_directory_(job_directory),
+        tools_(tools),
+        sanitizer_(std::move(sanitizer)) {}
 
   [[nodiscard]] Toolchain toolchain() const override {
     return {
@@ -41,7 +45,8 @@ public:
                              .on_output = on_output,
                              .driver_library = gpus.empty() ? "" : gpus.front().driver_library,
                              .files = &worker_.files,
-                             .compile_cache = compile_cache_};
+                             .compile_cache = compile_cache_,
+                             .sanitizer = sanitizer_};
     return execute_in_process(request, site, stop);
   }
 
@@ -50,6 +55,7 @@ private:
   const Assignment& assignment_;
   JobDirectory& job_directory_;
   Tools tools_;
+  fs::path sanitizer_;
   std::optional<CompileCache> compile_cache_;
 };
 
@@ -66,7 +72,10 @@ std::unique_ptr<Executor> make_host_executor(const WorkerContext& worker, const 
     if (assignment.spec.kind == JobKind::build) {
       worker.registry.require_unchanged(*tools);
     }
-    return std::make_unique<HostExecutor>(worker, assignment, job_directory, *tools);
+    const fs::path sanitizer = assignment.spec.cell.sanitizer
+                                   ? worker.registry.provide_sanitizer(assignment.spec.cuda, stop)
+                                   : fs::path();
+    return std::make_unique<HostExecutor>(worker, assignment, job_directory, *tools, sanitizer);
   } catch (const std::runtime_error& error) {
     throw PhaseError(FailureKind::toolkit_unavailable, error.what());
   }

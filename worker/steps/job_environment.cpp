@@ -3,6 +3,7 @@
 #include "core/cuda/arch_flags.hpp"
 #include "core/process/environment.hpp"
 #include "core/text/glob.hpp"
+#include "worker/suite/runner_folder.hpp"
 
 namespace gpumatrix::worker {
 namespace {
@@ -104,6 +105,8 @@ void add_job_description(Environment& environment, const Assignment& assignment,
   environment["CUDA_VISIBLE_DEVICES"] = join(assignment.gpus, ",", &Gpu::uuid);
   if (spec.kind == JobKind::cell) {
     environment["GPUMATRIX_POOL"] = spec.cell.pool;
+    environment["GPUMATRIX_SHARD"] = std::to_string(spec.cell.shard);
+    environment["GPUMATRIX_SHARDS"] = std::to_string(spec.cell.shards);
   }
 }
 
@@ -225,6 +228,9 @@ Environment job_environment(const ExecutionRequest& request, const JobSetup& set
     environment.try_emplace("CC", setup.cc);
   }
   add_artifact_libraries(environment, assignment.inputs, setup.job_folder / "source");
+  if (const auto& runner = assignment.spec.cell.runner) {
+    add_runner_variables(environment, *runner, setup.job_folder);
+  }
   add_all(environment, request.secrets);
   if (!setup.driver_folder.empty()) {
     prepend_folder(environment, "LD_LIBRARY_PATH", setup.driver_folder);

@@ -13,6 +13,18 @@ struct ReportFacts {
   /// complete.
   std::vector<TestCase> cases;
   Strings warnings;
+  /// Set for a test with a runner, as is `mismatch` if a case was not reported exactly once.
+  std::optional<ShardFacts> shard;
+  std::string mismatch;
+};
+
+/// What compute-sanitizer found in a test.
+struct SanitizerFacts {
+  /// The reason why its reports could not be read. Empty on success.
+  std::string error;
+  /// False if it wrote no report, as when the test never used CUDA.
+  bool has_report = false;
+  std::vector<TestCase> findings;
 };
 
 /// Everything that the phases of one attempt found. decide_status() turns it into the attempt's status.
@@ -45,8 +57,13 @@ struct JobFacts {
   std::optional<TargetReport> prediction;
   /// For a `force_jit` test, the reason why it needs CUDA_FORCE_PTX_JIT, if it does.
   std::optional<std::string> jit_variable_reason;
-  /// Unset if the test declares no JUnit report.
+  /// Unset if the test has neither a JUnit report nor a runner.
   std::optional<ReportFacts> report;
+  std::optional<SanitizerFacts> sanitizer;
+  /// True if other jobs used the test's GPUs while it ran.
+  bool shared_gpus = false;
+  /// True if the test failed, and its GPUs then failed a probe that those jobs may have disturbed.
+  bool failed_shared_probe = false;
   /// The test's GPUs that are in quarantine.
   std::vector<Quarantine> quarantined;
 };

@@ -1,6 +1,7 @@
 #include "worker/steps/result.hpp"
 
 #include "core/binary/audit/findings.hpp"
+#include "core/text/format.hpp"
 #include "worker/steps/explanation.hpp"
 #include "worker/steps/status.hpp"
 
@@ -12,6 +13,24 @@ void add_report(AttemptResult& result, const ReportFacts& report) {
   if (report.error.empty()) {
     result.tests = report.counts;
     result.cases = report.cases;
+    result.shard = report.shard;
+  }
+}
+
+void add_findings(AttemptResult& result, const std::vector<TestCase>& findings) {
+  TestCounts counts = result.tests.value_or(TestCounts());
+  counts.failed += static_cast<int>(findings.size());
+  result.tests = counts;
+  result.cases.insert(result.cases.begin(), findings.begin(), findings.end());
+}
+
+/// Warns about a script that passed, but took most of its time limit.
+void warn_of_time_limit(AttemptResult& result, const JobSpec& spec, Duration elapsed) {
+  constexpr int warning_percent = 80;
+  if (result.state == JobState::passed && elapsed * 100 > spec.script.timeout * warning_percent) {
+    result.warnings.push_back(formatted("the script took {} of its time limit of {}; raise 'timeout'{}",
+                                        format_duration(elapsed), format_duration(spec.script.timeout),
+                                        spec.kind == JobKind::cell ? ", or add 'shards'" : ""));
   }
 }
 
@@ -71,6 +90,15 @@ AttemptResult make_attempt_result(const Assignment& assignment, const JobFacts& 
   if (facts.report) {
     add_report(result, *facts.report);
   }
+  if (facts.sanitizer && !facts.sanitizer->findings.empty()) {
+    add_findings(result, facts.sanitizer->findings);
+  }
+  if (result.reason == reason::shared_gpu) {
+    // These failures say nothing about the cases, so they must not enter their history.
+    result.tests.reset();
+    result.cases.clear();
+  }
+  warn_of_time_limit(result, assignment.spec, exit.elapsed);
   if (execution.trace) {
     add_trace(result, *execution.trace, explain_trace(assignment, facts));
   }

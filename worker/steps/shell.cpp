@@ -5,6 +5,7 @@
 #include "worker/gpu/device_nodes.hpp"
 #include "worker/isolation/job_user.hpp"
 #include "worker/steps/job_environment.hpp"
+#include "worker/suite/sanitizer.hpp"
 #include "worker/toolkit/compilers.hpp"
 
 namespace gpumatrix::worker {
@@ -79,18 +80,27 @@ std::optional<ScriptExit> Shell::run_script(const std::stop_token& stop,
     // Skip the startup files, so that the shell has the same environment as the script would.
     command.arguments = {"bash", "--noprofile", "--norc"};
     command.environment["PS1"] = formatted(R"([job {}] \W \$ )", assignment.job);
+  } else if (const auto& tool = assignment.spec.cell.sanitizer) {
+    fs::create_directory(job_directory.host_path() / sanitizer_folder_name);
+    const Strings prefix =
+        sanitizer_command(site_.sanitizer, *tool, assignment.spec, job_directory.job_path());
+    command.arguments.insert(command.arguments.begin(), prefix.begin(), prefix.end());
   }
   job_directory.confine(command, device_nodes_for(assignment.gpus), assignment.private_paths);
   if (assignment.spec.git.history) {
     refresh_git_index(command, stop);
   }
+  const auto started = std::chrono::steady_clock::now();
   const Exit exit =
       request_.opens_shell ? run_interactively(command, stop) : run_process(command, stop, site_.on_output);
   if (exit.stopped) {
     return std::nullopt;
   }
-  return ScriptExit{
-      .code = exit.code, .signal = exit.signal, .timed_out = exit.timed_out, .stuck = exit.stuck.valid()};
+  return ScriptExit{.code = exit.code,
+                    .signal = exit.signal,
+                    .timed_out = exit.timed_out,
+                    .stuck = exit.stuck.valid(),
+                    .elapsed = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started)};
 }
 
 }  // namespace gpumatrix::worker

@@ -24,6 +24,8 @@ struct ExecutionSite {
   // The file cache and the ccache settings. Both are unset in a container, where neither is available.
   FileCache* files = nullptr;
   std::optional<CompileCache> compile_cache;
+  /// The path of compute-sanitizer, for a test that runs under it.
+  fs::path sanitizer;
 };
 
 /// Runs a job's script with its toolkit, environment, isolation and time limit.

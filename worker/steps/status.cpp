@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "core/process/process.hpp"
+#include "core/protocol/test_messages.hpp"
 #include "core/text/format.hpp"
 #include "worker/steps/explanation.hpp"
 
@@ -45,6 +46,8 @@ Status status_of_failure(const PhaseFailure& failure) {
       return failed(reason::prune, failure.detail);
     case FailureKind::timeout:
       return failed(reason::timeout, failure.detail);
+    case FailureKind::sanitizer:
+      return failed(reason::sanitizer, failure.detail);
   }
   return errored(reason::worker_error, failure.detail);
 }
@@ -84,21 +87,23 @@ Status status_of_audit(const AuditReport& audit) {
 std::string describe_failed_cases(const ReportFacts& report) {
   const TestCase& first = report.cases.at(0);
   const int ran = report.counts.failed + report.counts.passed;
-  return formatted("{} of {} failed, first {}{}{}", report.counts.failed,
-                   count_of(static_cast<std::size_t>(ran), "case"), first.suite,
-                   first.suite.empty() ? "" : ".", first.name);
+  return formatted("{} of {} failed, first {}", report.counts.failed,
+                   count_of(static_cast<std::size_t>(ran), "case"), case_title(first.suite, first.name));
 }
 
 /// Returns the status of a test whose script succeeded. The test passes only if its report has at least one
-/// passed case and no failed case.
-Status status_of_report(const ReportFacts& report) {
+/// passed case and no failed case. A shard with a runner may have no passed case, if the others have one.
+Status status_of_report(const CellSpec& test, const ReportFacts& report) {
   if (!report.error.empty()) {
     return failed(reason::no_tests, report.error);
   }
   if (report.counts.failed > 0) {
     return failed(reason::tests, "exit code 0, but in its report " + describe_failed_cases(report));
   }
-  if (report.counts.passed > 0) {
+  if (!report.mismatch.empty()) {
+    return failed(reason::cases, "exit code 0, but " + report.mismatch);
+  }
+  if (report.counts.passed > 0 || (test.runner && test.is_shard())) {
     return {.state = JobState::passed};
   }
   if (report.counts.skipped == 0) {
@@ -116,13 +121,48 @@ Status with_cause(Status status, const std::string& cause) {
   return status;
 }
 
+/// Returns the failure of a test in which the sanitizer found something, or checked nothing. `by_exit` is the
+/// status that the exit code implies.
+std::optional<Status> status_of_sanitizer(const Status& by_exit, const CellSpec& test,
+                                          const JobFacts& facts) {
+  if (!facts.sanitizer) {
+    return std::nullopt;
+  }
+  const auto& [error, has_report, findings] = *facts.sanitizer;
+  if (!findings.empty()) {
+    const TestCase& first = findings.front();
+    return failed(reason::sanitizer,
+                  formatted("{} found {}, first in {}: {}", first.suite, count_of(findings.size(), "problem"),
+                            first.name, first.message.substr(0, first.message.find('\n'))));
+  }
+  const bool never_used_cuda = facts.output.contains("terminated before first instrumented API call");
+  if (by_exit.state != JobState::passed && !never_used_cuda) {
+    return std::nullopt;
+  }
+  if (!error.empty()) {
+    return failed(reason::sanitizer, error);
+  }
+  // The cases of one shard may need no GPU.
+  const bool is_idle_shard = test.is_shard() && facts.execution.trace.value_or(LaunchTrace()).launches == 0;
+  if (!has_report && !is_idle_shard) {
+    return failed(reason::sanitizer,
+                  "the sanitizer checked nothing, because it saw no process of the test use CUDA");
+  }
+  return std::nullopt;
+}
+
 /// Returns a test's status. It starts from `by_exit`, the status that the exit code implies, and then takes
 /// the test's output, JUnit report and trace into account.
 Status status_of_test(Status by_exit, const Assignment& assignment, const JobFacts& facts) {
+  if (auto failure = status_of_sanitizer(by_exit, assignment.spec.cell, facts)) {
+    return *std::move(failure);
+  }
   if (by_exit.state != JobState::passed) {
     by_exit = with_cause(std::move(by_exit), explain_failure(assignment, facts).text);
     if (facts.report && facts.report->counts.failed > 0) {
       by_exit.detail += ". " + describe_failed_cases(*facts.report);
+    } else if (facts.report && facts.output.contains("gpumatrix_pytest") && !facts.report->error.empty()) {
+      by_exit.detail += ". pytest could not load its plugin: " + facts.report->error;
     }
     return by_exit;
   }
@@ -135,7 +175,8 @@ Status status_of_test(Status by_exit, const Assignment& assignment, const JobFac
     return by_exit;
   }
   const TraceExplanation traced = explain_trace(assignment, facts);
-  return with_cause(status_of_report(*facts.report), traced.is_significant ? traced.text : "");
+  return with_cause(status_of_report(assignment.spec.cell, *facts.report),
+                    traced.is_significant ? traced.text : "");
 }
 
 /// Returns the status that the job's phases imply. decide_status() may override it if the machine was at
@@ -165,6 +206,37 @@ bool shows_full_disk(const JobFacts& facts) {
   return facts.free_bytes && *facts.free_bytes < (printed_no_space ? low_space_bytes : no_space_bytes);
 }
 
+Status shared_gpu_status(std::string_view event, const Status& failure) {
+  return {.state = JobState::not_run,
+          .reason = reason::shared_gpu,
+          .detail =
+              formatted("the test {} while it was sharing the GPU, so it runs again alone. It had failed: {}",
+                        event, failure.detail)};
+}
+
+/// True if a test shows that it got too little GPU memory, or no access to the GPU.
+bool shows_lack_of_gpu(const JobFacts& facts) {
+  constexpr int error_out_of_memory = 2;
+  constexpr int error_device_unavailable = 46;
+  const auto has_message = [](const std::string& text) {
+    const std::string lowered = lower(text);
+    return std::ranges::any_of(
+        Strings{"out of memory", "out_of_memory", "outofmemory", "cudaerrormemoryallocation",
+                "_status_alloc_failed", "resource_exhausted", "busy or unavailable"},
+        [&](const std::string& message) { return lowered.contains(message); });
+  };
+  const auto is_lack = [](const DriverError& error) {
+    return error.code == error_out_of_memory || error.code == error_device_unavailable;
+  };
+  return has_message(facts.output) ||
+         (facts.report && std::ranges::any_of(facts.report->cases,
+                                              [&](const TestCase& test) {
+                                                return test.outcome == TestOutcome::failed &&
+                                                       has_message(test.message);
+                                              })) ||
+         (facts.execution.trace && std::ranges::any_of(facts.execution.trace->errors, is_lack));
+}
+
 /// True if a cross build's output shows that the linker found no CUDA libraries for the target platform.
 bool shows_missing_cross_libraries(std::string_view output) {
   return std::ranges::any_of(split(output, "\n"), [](const std::string& line) {
@@ -192,6 +264,15 @@ Status decide_status(const Assignment& assignment, const JobFacts& facts) {
                      formatted("{}. The test had failed: {}", quarantine, job_status.detail));
     }
     return errored(reason::gpu_sick, quarantine);
+  }
+  // A sanitizer's findings stand, whatever else was on the GPU.
+  if (job_status.state == JobState::failed && !(facts.sanitizer && !facts.sanitizer->findings.empty())) {
+    if (facts.shared_gpus && shows_lack_of_gpu(facts)) {
+      return shared_gpu_status("ran out of GPU memory", job_status);
+    }
+    if (facts.failed_shared_probe) {
+      return shared_gpu_status("failed on a GPU that then did not answer a probe", job_status);
+    }
   }
   // A full disk or missing libraries can explain why a script failed. They cannot explain why artifacts were
   // rejected after the build's script succeeded, so that status is kept.

@@ -4,10 +4,12 @@
 #include "worker/steps/forced_jit.hpp"
 #include "worker/steps/job_environment.hpp"
 #include "worker/steps/job_phases.hpp"
+#include "worker/steps/phase_error.hpp"
 #include "worker/steps/status.hpp"
 #include "worker/steps/test_outputs.hpp"
 #include "worker/steps/test_report.hpp"
 #include "worker/steps/time_limit.hpp"
+#include "worker/suite/runner_folder.hpp"
 
 namespace gpumatrix::worker {
 namespace {
@@ -61,12 +63,12 @@ std::optional<TargetReport> predict_for_cell(const JobContext& job) {
 }
 
 /// Calls remove_own_cubins() within the test's time limit.
-std::optional<std::string> prepare_forced_jit(const JobContext& job) {
+ForcedJit prepare_forced_jit(const JobContext& job) {
   const TimeLimit limit(job.assignment.spec.script.timeout, job.stop);
   try {
     return remove_own_cubins(job.assignment, job.job_directory.source(), limit.token());
   } catch (const ReadStopped&) {
-    return "the artifacts took too long to rewrite";
+    return {.variable_reason = "the artifacts took too long to rewrite"};
   }
 }
 
@@ -86,15 +88,53 @@ std::optional<std::string> check_runtime(const JobContext& job, const Toolchain&
       *artifact, job.assignment.spec.cuda.text());
 }
 
-/// Probes the test's GPUs if the test did not pass, or left processes that cannot be killed. Returns those of
-/// its GPUs that are now in quarantine.
-std::vector<Quarantine> check_gpus_after_test(const JobContext& job, const JobFacts& facts) {
+/// Probes the test's GPUs if the test did not pass, or left processes that cannot be killed, and adds the
+/// result to `facts`.
+void check_gpus_after_test(const JobContext& job, const GpuLocks::Guard& guard, JobFacts& facts) {
+  const std::vector<Gpu>& gpus = job.assignment.gpus;
+  facts.shared_gpus = guard.has_had_company();
   const bool is_stuck = facts.execution.exit && facts.execution.exit->stuck;
-  if (!job.assignment.gpus.empty() &&
-      (is_stuck || decide_status(job.assignment, facts).state != JobState::passed)) {
-    job.worker.health.probe(job.assignment.gpus, job.stop);
+  const Status status = decide_status(job.assignment, facts);
+  if (!gpus.empty() && (is_stuck || status.state != JobState::passed) &&
+      status.reason != reason::shared_gpu) {
+    if (job.assignment.share > 1) {
+      facts.failed_shared_probe = !job.worker.health.pass_probe_while_shared(gpus, job.stop);
+    } else {
+      job.worker.health.probe(gpus, job.stop);
+    }
   }
-  return job.worker.health.quarantined_among(job.assignment.gpus);
+  facts.quarantined = job.worker.health.quarantined_among(gpus);
+}
+
+/// Sets up what the test's report, runner and sanitizer need.
+void prepare_reports(const JobContext& job) {
+  const CellSpec& test = job.assignment.spec.cell;
+  const JobDirectory& directory = job.job_directory;
+  if (!test.junit.empty()) {
+    remove_reports(test.junit, directory.source());
+  }
+  if (test.runner) {
+    prepare_runner(*test.runner, job.assignment, directory.host_path(), directory.job_path());
+  }
+  // The sanitizer itself only prints a warning about a missing file.
+  if (!test.suppressions.empty() && !fs::is_regular_file(directory.source() / test.suppressions)) {
+    throw PhaseError(FailureKind::sanitizer,
+                     formatted("the file of suppressions '{}' does not exist", test.suppressions));
+  }
+}
+
+void read_all_reports(const JobContext& job, JobFacts& facts) {
+  const CellSpec& test = job.assignment.spec.cell;
+  const JobDirectory& directory = job.job_directory;
+  if (test.runner) {
+    facts.report = read_runner_reports(*test.runner, job.assignment, directory.host_path(), job.masker);
+  } else if (!test.junit.empty()) {
+    reclaim_source(directory);
+    facts.report = read_reports(test.junit, directory.source(), job.masker);
+  }
+  if (test.sanitizer) {
+    facts.sanitizer = read_sanitizer_reports(*test.sanitizer, directory.host_path(), job.masker);
+  }
 }
 
 }  // namespace
@@ -102,19 +142,16 @@ std::vector<Quarantine> check_gpus_after_test(const JobContext& job, const JobFa
 void run_test(const JobContext& job, JobFacts& facts) {
   const JobSpec& spec = job.assignment.spec;
   const fs::path source = job.job_directory.source();
-  const std::string& report = spec.cell.junit;
   const std::unique_ptr<Executor> executor = fetch_inputs(job);
   const std::optional<TargetReport> prediction = predict_for_cell(job);
   const std::optional<std::string> runtime_warning = check_runtime(job, executor->toolchain());
-  if (spec.cell.force_jit) {
-    facts.jit_variable_reason = prepare_forced_jit(job);
-  }
-  if (!report.empty()) {
-    remove_reports(report, source);
-  }
+  const ForcedJit forced_jit = spec.cell.force_jit ? prepare_forced_jit(job) : ForcedJit();
+  facts.jit_variable_reason = forced_jit.variable_reason;
+  prepare_reports(job);
 
   const TestOutputs outputs(spec.cell.outputs, source);
-  const GpuLocks::Guard gpu_guard(job.worker.gpu_locks, job.assignment.gpus, job.stop);
+  const GpuLocks::Guard gpu_guard(job.worker.gpu_locks, job.assignment.gpus, job.stop,
+                                  {.limit = job.assignment.share, .group = job.assignment.project});
   throw_if_stopped(job);
   // A GPU may have been quarantined after the server assigned it.
   facts.quarantined = job.worker.health.quarantined_among(job.assignment.gpus);
@@ -128,6 +165,7 @@ void run_test(const JobContext& job, JobFacts& facts) {
   if (runtime_warning) {
     facts.execution.warnings.push_back(*runtime_warning);
   }
+  std::ranges::copy(forced_jit.warnings, std::back_inserter(facts.execution.warnings));
   if (facts.jit_variable_reason) {
     facts.execution.warnings.push_back(
         "JIT was forced with CUDA_FORCE_PTX_JIT=1, which also applies to NVIDIA's libraries and can make "
@@ -135,11 +173,8 @@ void run_test(const JobContext& job, JobFacts& facts) {
         "fail, because " +
         *facts.jit_variable_reason);
   }
-  if (!report.empty()) {
-    reclaim_source(job.job_directory);
-    facts.report = read_reports(report, source, job.masker);
-  }
-  facts.quarantined = check_gpus_after_test(job, facts);
+  read_all_reports(job, facts);
+  check_gpus_after_test(job, gpu_guard, facts);
   facts.artifacts = outputs.upload(job.job_directory, job.link, facts.execution.warnings);
 }
 

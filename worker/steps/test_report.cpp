@@ -4,6 +4,9 @@
 #include "core/text/format.hpp"
 #include "worker/steps/artifacts.hpp"
 #include "worker/steps/junit_reader.hpp"
+#include "worker/suite/case_ledger.hpp"
+#include "worker/suite/runner_folder.hpp"
+#include "worker/suite/sanitizer.hpp"
 
 namespace gpumatrix::worker {
 namespace {
@@ -11,6 +14,8 @@ namespace {
 constexpr std::size_t max_kept_cases = 10'000;
 constexpr std::size_t max_name_bytes = 300;
 constexpr std::size_t max_message_bytes = 2000;
+/// The limit on a list of cases, and on one report of the sanitizer.
+constexpr std::size_t max_file_bytes = 100'000'000;
 
 Strings reports_matching(const std::string& glob, const fs::path& folder) {
   Strings paths = files_matching(glob, folder);
@@ -79,6 +84,23 @@ void collect_cases(const std::string& glob, const fs::path& folder, CaseCollecto
   }
 }
 
+/// Returns the files with this name from all calls of the test's runner.
+std::vector<fs::path> runner_files(const fs::path& job_folder, const std::string& name) {
+  Strings paths = files_matching(formatted("{}/calls/*/{}", runner_folder_name, name), job_folder);
+  std::ranges::sort(paths);
+  std::vector<fs::path> files;
+  std::ranges::transform(paths, std::back_inserter(files),
+                         [&](const std::string& path) { return job_folder / path; });
+  return files;
+}
+
+void visit_runner_list(const fs::path& job_folder, const std::string& name,
+                       const std::function<void(const std::string&)>& visit) {
+  for (const fs::path& file : runner_files(job_folder, name)) {
+    std::ranges::for_each(split(read_file(file, max_file_bytes), "\n"), visit);
+  }
+}
+
 }  // namespace
 
 void remove_reports(const std::string& glob, const fs::path& folder) {
@@ -98,6 +120,63 @@ ReportFacts read_reports(const std::string& glob, const fs::path& folder, const 
     report.error = error.what();
   }
   return report;
+}
+
+ReportFacts read_runner_reports(Runner runner, const Assignment& assignment, const fs::path& job_folder,
+                                const Masker& masker) {
+  ReportFacts report;
+  try {
+    if (runner_files(job_folder, "listed").empty() && runner_files(job_folder, "report.xml").empty()) {
+      return {.error = explain_unused_runner(runner)};
+    }
+    CaseLedger ledger(runner == Runner::ctest);
+    CaseCollector cases(masker);
+    const auto add = [&](TestCase test) {
+      if (ledger.add_reported(test)) {
+        cases.add(std::move(test));
+      }
+    };
+    visit_runner_list(job_folder, "listed", [&](const std::string& key) { ledger.add_listed(key); });
+    visit_runner_list(job_folder, "selected", [&](const std::string& key) { ledger.add_expected(key); });
+    std::multimap<std::string, TestCase> earlier;
+    for (const TestCase& test : assignment.earlier_cases) {
+      earlier.emplace(test.key(), test)->second.carried_over = true;
+    }
+    visit_runner_list(job_folder, "carried", [&](const std::string& key) {
+      ledger.add_expected(key);
+      if (auto test = earlier.extract(key)) {
+        add(std::move(test.mapped()));
+      }
+    });
+    for (const fs::path& file : runner_files(job_folder, "report.xml")) {
+      read_junit(file, add);
+    }
+    cases.move_to(report);
+    report.shard = ledger.facts();
+    report.mismatch = printable(ledger.describe_mismatch().substr(0, max_message_bytes));
+  } catch (const std::runtime_error& error) {
+    report.error = formatted("the report of {} cannot be read: {}", name_of(runner), error.what());
+  }
+  return report;
+}
+
+SanitizerFacts read_sanitizer_reports(SanitizerTool tool, const fs::path& job_folder, const Masker& masker) {
+  SanitizerFacts facts;
+  CaseCollector findings(masker);
+  try {
+    for (const std::string& path : files_matching(formatted("{}/*.xml", sanitizer_folder_name), job_folder)) {
+      facts.has_report = true;
+      for (TestCase& finding : parse_sanitizer_report(read_file(job_folder / path, max_file_bytes), tool)) {
+        findings.add(std::move(finding));
+      }
+    }
+  } catch (const std::runtime_error& error) {
+    facts.error = error.what();
+  }
+  ReportFacts report;
+  findings.move_to(report);
+  facts.findings = std::move(report.cases);
+  return facts;
 }
 
 }  // namespace gpumatrix::worker

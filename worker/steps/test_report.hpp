@@ -3,7 +3,7 @@
 #include "worker/isolation/secrets.hpp"
 #include "worker/steps/job_facts.hpp"
 
-// Finds and reads the JUnit reports that a test writes.
+// Finds and reads the reports that a test, its runner and its sanitizer write.
 
 namespace gpumatrix::worker {
 
@@ -13,5 +13,13 @@ void remove_reports(const std::string& glob, const fs::path& folder);
 
 /// Reads the reports that a test has written below `folder`, with secrets masked.
 ReportFacts read_reports(const std::string& glob, const fs::path& folder, const Masker& masker);
+
+/// Reads the cases that a test with a runner has listed and reported in the job's folder, and adds those that
+/// it carried over from an earlier attempt.
+ReportFacts read_runner_reports(Runner runner, const Assignment& assignment, const fs::path& job_folder,
+                                const Masker& masker);
+
+/// Reads the reports that compute-sanitizer has written in the job's folder.
+SanitizerFacts read_sanitizer_reports(SanitizerTool tool, const fs::path& job_folder, const Masker& masker);
 
 }  // namespace gpumatrix::worker

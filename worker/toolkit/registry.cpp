@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "core/files/cache.hpp"
+#include "core/process/environment.hpp"
 #include "core/text/format.hpp"
+#include "worker/suite/sanitizer.hpp"
 #include "worker/toolkit/compilers.hpp"
 
 namespace gpumatrix::worker {
@@ -67,6 +69,37 @@ std::optional<Tools> ToolkitRegistry::choose(const Assignment& assignment, const
   }
   requirements.packages.clear();
   return choose_toolkit(requirements, spec, false, stop).value_or(Tools());
+}
+
+std::optional<fs::path> ToolkitRegistry::installed_sanitizer() const {
+  const Toolkit* newest = nullptr;
+  for (const Toolkit& toolkit : found_) {
+    if (is_program(toolkit.root / "bin" / sanitizer_program) &&
+        (newest == nullptr || newest->info.version.older_than(toolkit.info.version))) {
+      newest = &toolkit;
+    }
+  }
+  return newest != nullptr ? newest->root / "bin" / sanitizer_program : find_program(sanitizer_program);
+}
+
+fs::path ToolkitRegistry::provide_sanitizer(const CudaVersion& cuda, const std::stop_token& stop) {
+  if (const auto installed = installed_sanitizer()) {
+    return *installed;
+  }
+  // Install the oldest release that is new enough for the code, since a newer one may need a newer driver.
+  std::optional<CudaVersion> release;
+  for (const ToolkitInfo& offer : offers_) {
+    const bool is_new_enough = cuda.precision() == 0 || offer.version.at_least(release_of(cuda));
+    if (offer.on_demand && is_new_enough && (!release || offer.version.older_than(*release))) {
+      release = offer.version;
+    }
+  }
+  if (!provisioner_ || !release) {
+    throw std::runtime_error(
+        "this machine has no compute-sanitizer, and cannot install one for the job's toolkit");
+  }
+  return provisioner_->provide({.release = *release, .packages = {sanitizer_package}}, stop).root / "bin" /
+         sanitizer_program;
 }
 
 std::optional<Tools> ToolkitRegistry::choose_toolkit(const Requirements& requirements, const JobSpec& spec,

@@ -35,6 +35,14 @@ public:
   /// meets the job's requirements. Throws std::runtime_error if the installation fails.
   std::optional<Tools> choose(const Assignment& assignment, const std::stop_token& stop);
 
+  /// Returns the compute-sanitizer of the newest toolkit that has one, or else the one on PATH. A sanitizer
+  /// also works with code from older toolkits.
+  [[nodiscard]] std::optional<fs::path> installed_sanitizer() const;
+  [[nodiscard]] bool can_provide_sanitizer() const { return installed_sanitizer() || provisioner_; }
+  /// Returns a compute-sanitizer for code from the toolkit `cuda`, and installs one if necessary. Throws
+  /// std::runtime_error if there is none.
+  fs::path provide_sanitizer(const CudaVersion& cuda, const std::stop_token& stop);
+
   LibraryIndex& libraries() { return libraries_; }
 
   /// Throws std::runtime_error if nvcc or the host compiler has changed its version since the worker started.

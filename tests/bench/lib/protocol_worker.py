@@ -19,6 +19,7 @@ from lib.processes import run
 
 # This must be less than the listen backlog. Otherwise the kernel drops connections, and their retries take seconds.
 REGISTRATION_BATCH = 100
+FEATURES = ["pipelines", "suites"]
 
 
 @functools.cache
@@ -31,7 +32,8 @@ def _machine(name: str, capability: str | None) -> dict[str, object]:
     toolkit = {"version": f"{RELEASE}.131", "path": "/usr/local/cuda", "nvprune": True, "compilers": [compiler]}
     gpu = {"uuid": f"GPU-{name}", "model": "GPU", "capability": capability, "memory_bytes": 2**35, "driver": "570.86"}
     parts = {"slots": 0, "gpus": [gpu]} if capability else {"slots": 1, "toolkits": [toolkit]}
-    return {"name": name, "version": "bench", "platform": "x86_64", "isolation": ["bubblewrap"], **parts}
+    common = {"version": "bench", "platform": "x86_64", "isolation": ["bubblewrap"], "features": FEATURES}
+    return {"name": name, **common, **parts}
 
 
 class ProtocolWorker:
@@ -62,10 +64,10 @@ class ProtocolWorker:
         orders = await self._claims.call("POST", f"{self._route}/claim", json.dumps(claim).encode())
         return list(orders["start"])
 
-    async def finish(self, assignment: Any) -> None:
+    async def finish(self, assignment: Any, facts: dict[str, object] | None = None) -> None:
         route = f"attempts/{assignment['attempt']}"
         output = f"the output of {route}\n".encode()
-        result: dict[str, object] = {"state": "passed", "exit_code": 0}
+        result: dict[str, object] = {"state": "passed", "exit_code": 0, **(facts or {})}
         await self._reports.call("POST", f"{route}/log?offset=0", output)
         if assignment["spec"]["kind"] == "build":
             digest = hashlib.sha256(output).hexdigest()
@@ -93,12 +95,16 @@ class ProtocolWorker:
 
 def submit_tested_run(farm: Farm, project: str, entries: int) -> int:
     """Submits a run in which each entry has a build and a cell in each pool, and returns the run's id."""
+    return submit_matrix(farm, tested_matrix(project, entries))
+
+
+def submit_matrix(farm: Farm, matrix: str) -> int:
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         tar.addfile(tarfile.TarInfo("CMakeLists.txt"))
     digest = hashlib.sha256(archive.getvalue()).hexdigest()
     farm.request("PUT", f"sources/{digest}", archive.getvalue())
-    request = {"matrix": tested_matrix(project, entries), "source": {"sha256": digest}}
+    request = {"matrix": matrix, "source": {"sha256": digest}}
     return int(farm.call("POST", "runs", request)["id"])
 
 

@@ -97,8 +97,12 @@ TEST(Json, ACellSpecIsReadIntoEveryMember) {
       .memory_bytes = 40'000'000'000,
       .driver = VersionRange::parse("<550")};
   ASSERT_TRUE(gpus.driver);
-  EXPECT_THAT(spec.cell, testing::FieldsAre("unit", "big", gpus, CudaVersion::parse("12.8"), "out.xml", true,
-                                            true, false, ElementsAre("blur"), IsEmpty(), true));
+  const CellSpec& cell = spec.cell;
+  EXPECT_THAT(std::tie(cell.test, cell.pool, cell.gpus, cell.cuda, cell.junit),
+              testing::FieldsAre("unit", "big", gpus, CudaVersion::parse("12.8"), "out.xml"));
+  EXPECT_THAT(
+      std::tie(cell.force_jit, cell.optional, cell.trace, cell.launches, cell.outputs, cell.has_build),
+      testing::FieldsAre(true, true, false, ElementsAre("blur"), IsEmpty(), true));
 }
 
 TEST(Json, AResultWithNoStateIsErrored) {

@@ -50,7 +50,9 @@ protected:
                       .fails_fast = loaded.fail_fast,
                       .requirements = requirements_of(spec),
                       .queue_timeout = spec.queue_timeout,
-                      .tests_build = spec.kind == JobKind::cell && spec.cell.has_build});
+                      .tests_build = spec.kind == JobKind::cell && spec.cell.has_build,
+                      .max_retries = spec.cell.retries});
+      jobs.back().requirements.share_group = spec.cell.share > 1 ? loaded.project : "";
       for (const std::string& key : spec.needs) {
         jobs.back().inputs.push_back(ids.at(key));
       }

@@ -7,6 +7,7 @@
 #include "server/farm/manifest.hpp"
 #include "server/farm/retention.hpp"
 #include "server/farm/run_operations.hpp"
+#include "server/farm/suites.hpp"
 #include "server/store/backup.hpp"
 #include "tests/support/fixtures.hpp"
 #include "tests/support/run_view.hpp"
@@ -101,7 +102,13 @@ TEST(ReleasedData, MigratesSchemaSixAndMarksOldPassesAsNotTraced) {
   EXPECT_EQ(recipe_of(*store.jobs.find(2), store).inputs.at(0).path, "fill.o");
   EXPECT_EQ(make_manifest(1, store).entries.at(0).files.at(0).path, "fill.o");
   EXPECT_FALSE(store.database.query("PRAGMA foreign_key_check").next());
-  EXPECT_EQ(store.attempts.test_cases(7).at(0).message, "off by one");
+  migrate_test_reports(store);
+  EXPECT_EQ(
+      store.test_cases
+          .list({.project = store.runs.find(store.jobs.find(store.attempts.find(7)->job)->run)->project}, 1)
+          .size(),
+      1U);
+  EXPECT_EQ(store.test_cases.of_attempt(7).at(0).message, "off by one");
   EXPECT_EQ(store.attempts.read_log(7, 0), "testing\n");
   EXPECT_EQ(store.attempts.audit(1)->files.at(0).path, "fill.o");
   EXPECT_TRUE(store.matrices.find("release", 1));

@@ -17,7 +17,7 @@ protected:
 
   /// Returns the reason why the test needs CUDA_FORCE_PTX_JIT, or an empty string.
   [[nodiscard]] std::string prepare() const {
-    return worker::remove_own_cubins(assignment, folder.path(), {}).value_or("");
+    return worker::remove_own_cubins(assignment, folder.path(), {}).variable_reason.value_or("");
   }
 
   /// Returns the number of images in each fatbin of a file.
@@ -61,6 +61,16 @@ TEST_F(ForcedJitTest, TheVariableIsNeededForCodeThatIsEmbeddedAsData) {
   // Renaming the section turns its fatbins into ordinary data.
   add_input("libdata.so", embedded.replace(embedded.rfind(".nv_fatbin"), 3, ".my"));
   EXPECT_THAT(prepare(), AllOf(HasSubstr("libdata.so"), HasSubstr("embedded as data")));
+}
+
+TEST_F(ForcedJitTest, CodeThatMayBeNvidiasKeepsItsCubinsWithAWarning) {
+  std::string embedded = library;
+  add_input("libdata.so", embedded.replace(embedded.rfind(".nv_fatbin"), 3, ".my"));
+  add_input("libnccl.so.2", library);
+  assignment.toolkit_fatbins = {{.path = "libdata.so"}};
+  const worker::ForcedJit result = worker::remove_own_cubins(assignment, folder.path(), {});
+  EXPECT_EQ(result.variable_reason, std::nullopt);
+  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("libdata.so embeds"), HasSubstr("libnccl.so.2")));
 }
 
 TEST_F(ForcedJitTest, TheVariableIsNeededForAPackageOnlyIfItHasCode) {

@@ -1018,6 +1018,42 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{id}/failures": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        /** List the first 100 cases that failed in a run, and say whether each is new, flaky or confined */
+        get: operations["listRunFailures"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List up to 10,000 test cases with their histories, slowest first */
+        get: operations["listTestCases"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export interface webhooks {
     run: {
@@ -1235,7 +1271,7 @@ export interface components {
             /** Format: int64 */
             run: number;
             kind: components["schemas"]["JobKind"];
-            /** @description The name that identifies the job in every run of its matrix. A build's key is its entry's id. A cell's key is `ENTRY/TEST@POOL`, followed by `+jit` if it forces JIT compilation. */
+            /** @description The name that identifies the job in every run of its matrix. A build's key is its entry's id. A cell's key is `ENTRY/TEST@POOL`, followed by `+jit` if it forces JIT compilation or `+TOOL` if it runs under a sanitizer, and by `#INDEX` if it is a shard. */
             key: string;
             /** @description The ids of the builds that the job waits for directly. For a cell, that is its entry's build, or with `build: none` the builds that its entry needs. */
             needs: number[];
@@ -1272,6 +1308,15 @@ export interface components {
             caveats: components["schemas"]["Caveat"][];
             /** @description The pool's display name. Empty for a build. */
             pool_label: string;
+            /** @description The job's index among the shards of its test, from 0. The shards are consecutive in a run's jobs. */
+            shard: number;
+            /** @description The number of those shards, which is 1 if the test is not split. */
+            shards: number;
+            /**
+             * @description The tool of compute-sanitizer that the test runs under.
+             * @enum {string|null}
+             */
+            sanitizer: "memcheck" | "racecheck" | "initcheck" | "synccheck" | null;
         } & components["schemas"]["Status"];
         /** @description A job with its script and all its attempts. */
         JobHistory: {
@@ -1322,6 +1367,8 @@ export interface components {
             only_repackaged?: boolean;
             /** @description For a build, the fatbins in its artifacts that come from the toolkit's static libraries. */
             toolkit_fatbins?: components["schemas"]["FatbinRange"][];
+            /** @description Set for a test that has a `runner` or is a shard. */
+            shard?: components["schemas"]["ShardFacts"] | null;
         };
         /** @description One execution of a job on a worker. */
         Attempt: {
@@ -1333,7 +1380,7 @@ export interface components {
             started_at: string;
             /** Format: date-time */
             finished_at: string | null;
-        } & (components["schemas"]["Status"] & WithRequired<components["schemas"]["AttemptFacts"], "stuck" | "links" | "gpu_work" | "has_unnamed_kernels" | "trace_note" | "unconfirmed_launches" | "error_line" | "not_inspected" | "only_repackaged" | "toolkit_fatbins">);
+        } & (components["schemas"]["Status"] & WithRequired<components["schemas"]["AttemptFacts"], "stuck" | "links" | "gpu_work" | "has_unnamed_kernels" | "trace_note" | "unconfirmed_launches" | "error_line" | "not_inspected" | "only_repackaged" | "toolkit_fatbins" | "shard">);
         /** @description A reason why a passing result proves less than it appears to. */
         Caveat: {
             /** @description A code such as `no_gpu_work` or `untested`. Later releases may add codes. */
@@ -1398,6 +1445,10 @@ export interface components {
              * @description The duration in milliseconds.
              */
             time: number;
+            /** @description True if the case did not run in this attempt, which is a retry, because it had passed or was skipped before. */
+            carried_over?: boolean;
+            /** @description The case's message in the job's first attempt in which it failed, if that is an earlier one. The server sets this. */
+            earlier_failure?: string | null;
         };
         /** @description A file that a build produced, or one of a test's `outputs`. */
         Artifact: {
@@ -1621,7 +1672,7 @@ export interface components {
              * @enum {string}
              */
             containers: "podman" | "docker" | "";
-            /** @description The optional features that the worker supports: `strict`, `trace`, `one_of`, `pipelines`, `inventory` and `prune`. A worker only gets a job if it has every feature that the job needs. */
+            /** @description The optional features that the worker supports: `strict`, `trace`, `one_of`, `pipelines`, `inventory`, `prune`, `suites` and `sanitizer`. A worker only gets a job if it has every feature that the job needs. */
             features?: string[];
             /** @description The names that `--label` gives the worker, in lower case. */
             labels?: string[];
@@ -1791,6 +1842,12 @@ export interface components {
             input_conflict: string;
             /** @description For a `force_jit` test, the fatbins in `inputs` that come from the toolkit's static libraries, and so keep their cubins. */
             toolkit_fatbins: components["schemas"]["FatbinRange"][];
+            /** @description How many jobs may use `gpus` at once. */
+            share: number;
+            /** @description For each shard of a test with a `runner`, the cases whose times are known and that it is to run. A case is its suite, a tab and its name. */
+            shard_plan: string[][];
+            /** @description If this attempt retries a test with a `runner`, the cases that do not have to run again. */
+            earlier_cases: components["schemas"]["TestCase"][];
         };
         /** @description The definition of a job. Only one of `build` and `cell` is filled in, according to `kind`. */
         JobSpec: {
@@ -1921,6 +1978,15 @@ export interface components {
             outputs?: string[];
             /** @description False if the entry has `build: none`. The test then requires the entry's toolkit and compiler. */
             has_build?: boolean;
+            /** @enum {string|null} */
+            runner?: "gtest" | "ctest" | "pytest" | null;
+            shard?: number;
+            shards?: number;
+            share?: number;
+            retries?: number;
+            /** @enum {string|null} */
+            sanitizer?: "memcheck" | "racecheck" | "initcheck" | "synccheck" | null;
+            suppressions?: string;
         };
         /** @description The GPUs that a cell needs. For the pool `any`, the group lists no capabilities. For the pool `none`, `count` is 0. */
         GpuSelector: {
@@ -2339,6 +2405,79 @@ export interface components {
         SizePointPage: {
             items: components["schemas"]["SizePoint"][];
         } & components["schemas"]["Page"];
+        /** @description Identifies a list of cases in any order. */
+        CaseChecksum: {
+            /** Format: int64 */
+            count: number;
+            /**
+             * Format: int64
+             * @description The sum, modulo 2^52, of the first 8 bytes of the SHA-256 hash of each case, read as a little-endian number.
+             */
+            sum: number;
+        };
+        /** @description What the server needs from one shard to judge the whole test. */
+        ShardFacts: {
+            listed: components["schemas"]["CaseChecksum"];
+            reported: components["schemas"]["CaseChecksum"];
+            /** @description The test's `launches` globs that match no kernel of this shard. The server sets this. */
+            missed_launches: string[];
+            /**
+             * Format: int64
+             * @description The kernel launches of all shards together. The server sets this for the shard that passes last.
+             */
+            total_launches: number | null;
+        };
+        /** @description The recent history of one test case of one entry on one pool. */
+        CaseHistory: {
+            project: string;
+            entry: string;
+            pool: string;
+            /** @description The test's name, followed by `+jit` or `+TOOL` for those variants. */
+            test: string;
+            suite: string;
+            name: string;
+            /**
+             * Format: int64
+             * @description A moving average of the case's time, in milliseconds.
+             */
+            time: number;
+            /** @description Up to 30 results, oldest first. `flaky` is a pass after a failure with the same source. */
+            recent: ("passed" | "failed" | "skipped" | "flaky")[];
+            /** @description How many of `recent` are `flaky`. */
+            flakes: number;
+            /**
+             * Format: int64
+             * @description The job that gave the latest result.
+             */
+            job: number;
+        };
+        /** @description A page of test cases with their histories. */
+        CaseHistoryPage: {
+            items: components["schemas"]["CaseHistory"][];
+        } & components["schemas"]["Page"];
+        /** @description A case that failed in a run, and what the history and the other jobs say about that. */
+        CaseFailure: {
+            test: string;
+            suite: string;
+            name: string;
+            jobs: number[];
+            /**
+             * Format: int64
+             * @description The base run.
+             */
+            base: number | null;
+            /** @description True if there is a base run, and the case did not fail in the same jobs there. */
+            is_new: boolean;
+            is_flaky: boolean;
+            /** @description The one GPU generation, toolkit or card on which the case failed while it passed elsewhere, or an empty string. */
+            confined_to: string;
+            /** @description All of that in words. */
+            summary: string;
+        };
+        /** @description A page of failed cases. */
+        CaseFailurePage: {
+            items: components["schemas"]["CaseFailure"][];
+        } & components["schemas"]["Page"];
     };
     responses: {
         /** @description 400: the input is invalid. 401: the token is missing or invalid. 403: the token's role does not allow the operation. 404: the resource does not exist. 413: the body is too large. 503: the server is temporarily unavailable; try again later. */
@@ -2491,6 +2630,12 @@ export type KernelGroupPage = components['schemas']['KernelGroupPage'];
 export type EntryKernelsPage = components['schemas']['EntryKernelsPage'];
 export type EntryDiffPage = components['schemas']['EntryDiffPage'];
 export type SizePointPage = components['schemas']['SizePointPage'];
+export type CaseChecksum = components['schemas']['CaseChecksum'];
+export type ShardFacts = components['schemas']['ShardFacts'];
+export type CaseHistory = components['schemas']['CaseHistory'];
+export type CaseHistoryPage = components['schemas']['CaseHistoryPage'];
+export type CaseFailure = components['schemas']['CaseFailure'];
+export type CaseFailurePage = components['schemas']['CaseFailurePage'];
 export type ResponseProblem = components['responses']['Problem'];
 export type ParameterId = components['parameters']['id'];
 export type ParameterName = components['parameters']['name'];
@@ -4108,6 +4253,68 @@ export interface operations {
             };
             /** @description The attempt has already ended. */
             409: components["responses"]["Problem"];
+            default: components["responses"]["Problem"];
+        };
+    };
+    listRunFailures: {
+        parameters: {
+            query?: {
+                /** @description Only the cases that failed in this job. */
+                job?: number;
+                /** @description The `next` value of the previous page. */
+                cursor?: components["parameters"]["cursor"];
+                limit?: components["parameters"]["limit"];
+            };
+            header?: never;
+            path: {
+                id: components["parameters"]["id"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page of failed cases. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CaseFailurePage"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listTestCases: {
+        parameters: {
+            query?: {
+                /** @description Only this project's cases. */
+                project?: string;
+                /** @description Only the results on this pool. */
+                pool?: string;
+                /** @description Only the results of this entry. */
+                entry?: string;
+                /** @description List only flaky cases, flakiest first. */
+                flaky?: boolean;
+                /** @description The `next` value of the previous page. */
+                cursor?: components["parameters"]["cursor"];
+                limit?: components["parameters"]["limit"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page of test cases. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CaseHistoryPage"];
+                };
+            };
             default: components["responses"]["Problem"];
         };
     };

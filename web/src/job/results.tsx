@@ -5,6 +5,7 @@ import type {
   ArtifactPage,
   Attempt,
   AuditReport,
+  CaseFailurePage,
   FileReport,
   Job,
   TestCase,
@@ -15,7 +16,7 @@ import { AsyncContent } from "../components/notices";
 import { Prediction } from "../components/outcome";
 import { TruncatedList, Section, Table } from "../components/common";
 import { Badge, type Appearance, jobAppearance } from "../components/status";
-import { formatDuration, formatSize } from "../format";
+import { caseTitle, formatDuration, formatSize } from "../format";
 import { type Loaded, useLoad } from "../hooks";
 import { ArchSavings } from "./archs";
 import { AuditFindings } from "./findings";
@@ -42,7 +43,10 @@ function Message({ text, isOpen }: { text: string; isOpen: boolean }): JSX.Eleme
   );
 }
 
-function testCaseAppearance({ outcome }: TestCase): Appearance {
+function testCaseAppearance({ outcome, earlier_failure }: TestCase): Appearance {
+  if (outcome === "passed" && typeof earlier_failure === "string") {
+    return { icon: "passed", tone: "caution", label: "flaky" };
+  }
   if (outcome === "skipped") {
     return { icon: "not_run", tone: "plain", label: "skipped" };
   }
@@ -57,6 +61,18 @@ export function Tests(props: { job: Job; attempt: Attempt; counts: TestCounts })
       fetchAllPages<TestCasePage>(`jobs/${job.id}/tests${queryString({ attempt: attempt.id })}`, signal),
     [],
   );
+  const isExplained = counts.failed > 0 && attempt.id === job.attempt?.id;
+  const failures = useLoad(
+    (signal) =>
+      isExplained
+        ? fetchAllPages<CaseFailurePage>(`runs/${job.run}/failures?job=${job.id}`, signal)
+        : Promise.resolve([]),
+    [isExplained],
+  );
+  const noteOf = (test: TestCase): string | undefined =>
+    test.carried_over
+      ? "from an earlier attempt"
+      : failures.value?.find((failure) => caseTitle(failure) === caseTitle(test))?.summary;
   const table = (cases: TestCase[]): JSX.Element => (
     <Table label="Test cases" headings={["Result", "Case", "Time"]}>
       {cases.map((test, index) => (
@@ -65,7 +81,10 @@ export function Tests(props: { job: Job; attempt: Attempt; counts: TestCounts })
             <Badge {...testCaseAppearance(test)} />
           </td>
           <td class="wraps">
-            {[test.suite, test.name].filter(Boolean).join(".")}
+            {caseTitle(test)} <span class="quiet">{noteOf(test)}</span>
+            {typeof test.earlier_failure === "string" && test.outcome === "passed" && (
+              <Message text={`Failed in an earlier attempt: ${test.earlier_failure}`} isOpen={false} />
+            )}
             {test.message && (
               <Message text={test.message} isOpen={index === 0 && test.outcome === "failed"} />
             )}

@@ -1,9 +1,9 @@
 import { Component, type JSX } from "preact";
-import type { Job, Run } from "../api/types";
+import type { Job, JobState, Run } from "../api/types";
 import { EmptyState } from "../components/notices";
 import { Filter, NeededEntries, Table } from "../components/common";
 import { Icon, type Appearance, jobAppearance, caveatAppearance } from "../components/status";
-import { groupBy, hasEnded, smName, describeStep } from "../format";
+import { groupBy, hasEnded, smName, describeStep, describeShard } from "../format";
 import { href } from "../router";
 import { groupByEntry, type EntryJobs, sortedPools } from "./layout";
 
@@ -35,18 +35,68 @@ function Chip(props: { job: Job; appearance: Appearance; step: string; notes?: s
   );
 }
 
+function testLabels(job: Job): string[] {
+  return [job.test, job.force_jit ? "JIT" : "", job.sanitizer ?? ""];
+}
+
 function CellChip({ job }: { job: Job }): JSX.Element {
   // A pool can span several compute capabilities, so show the one that the test actually ran on.
   const gpu = job.attempt?.gpus[0];
   const notes = [
-    job.test,
-    job.force_jit ? "JIT" : "",
+    ...(job.shards > 1 ? [describeShard(job)] : testLabels(job)),
     gpu ? smName(gpu.capability) : "",
     job.attempt?.disagrees ? "audit disagrees" : "",
     ...caveatLabels(job),
   ];
   return (
     <Chip job={job} appearance={jobAppearance(job)} step={describeStep(job)} notes={notes.filter(Boolean)} />
+  );
+}
+
+const statesWorstFirst: JobState[] = [
+  "failed",
+  "errored",
+  "not_run",
+  "cancelled",
+  "running",
+  "queued",
+  "passed",
+];
+
+/** One chip for all shards of a test, which shows the worst of them, and opens into a chip for each. */
+function ShardedChip({ shards }: { shards: [Job, ...Job[]] }): JSX.Element {
+  const rank = (job: Job): number =>
+    statesWorstFirst.indexOf(job.state) * 2 - Math.min(job.caveats.length, 1);
+  const worst = shards.reduce((left, right) => (rank(right) < rank(left) ? right : left));
+  const { tone, icon, label } = jobAppearance(worst);
+  const count = shards.filter(({ state }) => state === worst.state).length;
+  const notes = [...testLabels(worst), `${count} of ${shards.length} shards`, ...caveatLabels(worst)];
+  return (
+    <details class="shards">
+      <summary class={`chip ${tone}`}>
+        <Icon name={icon} />
+        <span>{label}</span> <small>{notes.filter(Boolean).join(", ")}</small>
+      </summary>
+      {shards.map((job) => (
+        <CellChip key={job.id} job={job} />
+      ))}
+    </details>
+  );
+}
+
+/** The chips of one entry's tests on one pool. */
+function PoolChips({ jobs }: { jobs: Job[] }): JSX.Element {
+  const tests = [...groupBy(jobs, (job) => testLabels(job).join("/")).values()];
+  return (
+    <>
+      {tests.map((shards) =>
+        shards.length > 1 ? (
+          <ShardedChip key={shards[0].id} shards={shards} />
+        ) : (
+          <CellChip key={shards[0].id} job={shards[0]} />
+        ),
+      )}
+    </>
   );
 }
 
@@ -137,17 +187,15 @@ class Row extends Component<RowProps> {
         {first.kind === "build" ? <BuildCells build={first} /> : <NoBuildCells />}
         {pools.map((pool) => (
           <td key={pool}>
-            {jobs
-              .filter((cell) => cell.pool === pool)
-              .map((cell) => (
-                <CellChip key={cell.id} job={cell} />
-              ))}
+            <PoolChips jobs={jobs.filter((cell) => cell.pool === pool)} />
           </td>
         ))}
       </tr>
     );
   }
 }
+
+const visibleChips = "td > .chip, .shards > summary, .shards[open] > .chip";
 
 /**
  * Moves the focus to the nearest job link ("chip") in an arrow key's direction. A large grid has too many
@@ -156,14 +204,16 @@ class Row extends Component<RowProps> {
 function moveFocus(event: KeyboardEvent): void {
   const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
   const from = event.target;
-  if (step === undefined || event.altKey || !(from instanceof HTMLAnchorElement)) {
+  if (step === undefined || event.altKey || !(from instanceof HTMLElement && from.matches(".chip"))) {
     return;
   }
   // Count columns from the right, because only the first row of a group has the group's heading cell.
   const columnOf = (chip: Element): number =>
     (chip.closest("tr")?.cells.length ?? 0) - (chip.closest("td")?.cellIndex ?? 0);
   const isVertical = event.key === "ArrowUp" || event.key === "ArrowDown";
-  const chips = [...(from.closest(isVertical ? "table" : "tr")?.querySelectorAll("a") ?? [])];
+  const chips = [
+    ...(from.closest(isVertical ? "table" : "tr")?.querySelectorAll<HTMLElement>(visibleChips) ?? []),
+  ];
   const isInSameColumn = (chip: Element): boolean => columnOf(chip) === columnOf(from);
   // A table cell can stack several chips. Up and Down visit them all, while Left and Right leave the cell.
   const candidates = isVertical

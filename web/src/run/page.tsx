@@ -11,6 +11,7 @@ import { Size } from "../kernels/sizes";
 import { href } from "../router";
 import { useHasRole } from "../session";
 import { Causes } from "./causes";
+import { FailedCases } from "./failures";
 import { Caveats } from "./caveats";
 import { Changes } from "./changes";
 import { Coverage } from "./coverage";
@@ -167,6 +168,7 @@ export function RunPage({
           <Heading run={run} onChange={live.reload} />
           <VerdictBanner run={run}>
             <Causes run={run} />
+            <FailedCases run={run} />
             <Caveats run={run} />
             <ReleaseCommand run={run} />
           </VerdictBanner>
