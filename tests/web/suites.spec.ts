@@ -47,7 +47,7 @@ test("a case that passes on a retry shows its first failure, and is listed as fl
   await page.getByRole("link", { name: "Tests", exact: true }).click();
   await expect(page.getByRole("link", { name: /Blur.Case/ })).toHaveCount(2);
   await page.getByLabel("Show").selectOption("Flakiest cases");
-  await expect(page.getByRole("link", { name: /Blur.Case/ })).toHaveText("Blur.Case1");
+  await expect(page.getByRole("link", { name: /Blur.Case/ })).toHaveText(["Blur.Case1"]);
   await expect(page.getByRole("img", { name: "1 failed, 1 flaky" })).toBeVisible();
   await expectAccessible(page);
 });

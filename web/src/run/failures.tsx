@@ -19,7 +19,7 @@ function FailureTable({ run }: { run: Run }): JSX.Element | null {
             {failures.map((failure) => (
               <tr key={`${failure.test} ${caseTitle(failure)}`}>
                 <th scope="row" class="wraps">
-                  <a href={href(["jobs", failure.jobs[0]])}>{caseTitle(failure)}</a>
+                  <a href={href(["jobs", ...failure.jobs.slice(0, 1)])}>{caseTitle(failure)}</a>
                 </th>
                 <td class="wraps">{failure.summary}</td>
                 <td>{failure.jobs.length}</td>

@@ -71,11 +71,12 @@ function ShardedChip({ shards }: { shards: [Job, ...Job[]] }): JSX.Element {
   const { tone, icon, label } = jobAppearance(worst);
   const count = shards.filter(({ state }) => state === worst.state).length;
   const notes = [...testLabels(worst), `${count} of ${shards.length} shards`, ...caveatLabels(worst)];
+  const text = notes.filter(Boolean).join(", ");
   return (
     <details class="shards">
-      <summary class={`chip ${tone}`}>
+      <summary class={`chip ${tone}`} aria-label={`${worst.entry} on ${worst.pool ?? ""}: ${label}, ${text}`}>
         <Icon name={icon} />
-        <span>{label}</span> <small>{notes.filter(Boolean).join(", ")}</small>
+        <span>{label}</span> <small>{text}</small>
       </summary>
       {shards.map((job) => (
         <CellChip key={job.id} job={job} />
