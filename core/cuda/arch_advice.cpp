@@ -19,7 +19,7 @@ Image image_of(CodeKind kind, Arch arch, const ToolkitFacts& toolkit) {
 std::optional<Image> newest_code_for(const std::optional<Capability>& gpu, CodeKind kind,
                                      const ToolkitFacts& toolkit) {
   for (const Arch arch : std::views::reverse(toolkit.archs)) {
-    const Image image = image_of(kind, arch, toolkit);
+    Image image = image_of(kind, arch, toolkit);
     const GpuFacts* facts = find_gpu(arch.capability);
     const bool is_tegra_ptx = kind == CodeKind::ptx && facts != nullptr && facts->is_tegra();
     if (arch.scope == Arch::Scope::plain && !is_tegra_ptx &&

@@ -4,7 +4,7 @@
 
 #include "core/binary/package/archive_reader.hpp"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib defines this name.
 
 namespace gpumatrix {
 

@@ -8,6 +8,24 @@
 #include "server/farm/request_error.hpp"
 
 namespace gpumatrix::server {
+namespace {
+
+/// Throws InputError unless the reported cases allow the job to pass.
+void check_cases_of_pass(const JobSpec& spec, const AttemptResult& result) {
+  const TestCounts cases = result.tests.value_or(TestCounts());
+  // A shard with a runner may have got no case, so judge_shards() checks that some shard has one.
+  const bool may_be_empty = spec.cell.runner && spec.cell.is_shard();
+  const bool has_report = result.tests || !spec.cell.junit.empty() || spec.cell.runner;
+  if (has_report && ((cases.passed <= 0 && !may_be_empty) || cases.failed > 0)) {
+    throw InputError("a test cannot pass unless its JUnit report has a passed case and no failed one");
+  }
+  if (spec.cell.runner &&
+      (!result.shard || (!may_be_empty && result.shard->listed != result.shard->reported))) {
+    throw InputError("a test with a runner cannot pass unless it has reported the cases that it listed");
+  }
+}
+
+}  // namespace
 
 void check_result(const JobSpec& spec, AttemptId attempt, const AttemptResult& result, Store& store) {
   if (!has_ended(result.state) || result.state == JobState::cancelled) {
@@ -25,16 +43,8 @@ void check_result(const JobSpec& spec, AttemptId attempt, const AttemptResult& r
       (!result.audit || !result.audit->problems.empty())) {
     throw InputError("a build with artifacts cannot pass without passing its audit");
   }
-  const TestCounts cases = result.tests.value_or(TestCounts());
-  // A shard with a runner may have got no case, so judge_shards() checks that some shard has one.
-  const bool may_be_empty = spec.cell.runner && spec.cell.is_shard();
-  const bool has_report = result.tests || !spec.cell.junit.empty() || spec.cell.runner;
-  if (passed && has_report && ((cases.passed <= 0 && !may_be_empty) || cases.failed > 0)) {
-    throw InputError("a test cannot pass unless its JUnit report has a passed case and no failed one");
-  }
-  if (passed && spec.cell.runner &&
-      (!result.shard || (!may_be_empty && result.shard->listed != result.shard->reported))) {
-    throw InputError("a test with a runner cannot pass unless it has reported the cases that it listed");
+  if (passed) {
+    check_cases_of_pass(spec, result);
   }
   const GpuWork work = result.gpu_work.value_or(GpuWork());
   if (work.launches < 0 || work.kernels < 0 || result.kernels.size() > max_traced_kernels) {

@@ -31,8 +31,9 @@ const std::vector<std::vector<JobSpec>>& plans() {
           "cuda: 12.4\npools: [hopper, {gpu: sm_90, count: 2}, ampere]\ntest: {run: t}",
           "cuda: 12.4\nqueue_timeout: 1m\npools: [hopper, {gpu: volta, optional: true}]\ntest: {run: t}",
           "pools: [ampere]\ntest: {run: t}\nmatrix: [{cuda: 11.8, allow_failure: true}, {cuda: 12.4}]",
-          "cuda: 12.4\npools: [ampere, {gpu: sm_90, count: 2}]\ntest: {run: t, runner: ctest, shards: 4, "
-          "share: 4}",
+          R"(cuda: 12.4
+pools: [ampere, {gpu: sm_90, count: 2}]
+test: {run: t, runner: ctest, shards: 4, share: 4})",
           "cuda: 12.4\nqueue_timeout: 1m\npools: [volta]\ntest: {run: t}"}) {
       made.push_back(plan_run(load_valid(matrix), {}));
     }

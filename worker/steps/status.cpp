@@ -266,7 +266,7 @@ Status decide_status(const Assignment& assignment, const JobFacts& facts) {
     return errored(reason::gpu_sick, quarantine);
   }
   // A sanitizer's findings stand, whatever else was on the GPU.
-  if (job_status.state == JobState::failed && !(facts.sanitizer && !facts.sanitizer->findings.empty())) {
+  if (job_status.state == JobState::failed && (!facts.sanitizer || facts.sanitizer->findings.empty())) {
     if (facts.shared_gpus && shows_lack_of_gpu(facts)) {
       return shared_gpu_status("ran out of GPU memory", job_status);
     }

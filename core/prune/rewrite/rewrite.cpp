@@ -59,7 +59,8 @@ public:
         add_unique(rewrite_.skipped, obstacle);
         choice = FatbinChoice::keep_all(fatbin);
       } else if (std::optional<Edit> edit = compact(fatbin, choice, store)) {
-        new_fatbins_.emplace(edit->position, *std::move(edit));
+        const auto position = edit->position;
+        new_fatbins_.emplace(position, *std::move(edit));
       }
     }
     if (!new_fatbins_.empty()) {
