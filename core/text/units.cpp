@@ -133,17 +133,29 @@ std::string format_time(Time time) {
 }
 
 std::optional<Time> parse_time(const std::string& text) {
-  std::tm utc{};
-  const char* end = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S.", &utc);
-  std::string_view fraction = end == nullptr ? "" : end;
-  if (!consume_suffix(fraction, "Z") || fraction.size() != 3) {
+  // API clients send other forms of RFC 3339 too, in which the fraction has any length and the zone is an
+  // offset.
+  std::tm fields{};
+  const char* end = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
+  if (end == nullptr) {
     return std::nullopt;
   }
-  const auto ms = parse_natural(fraction);
-  if (!ms) {
+  std::string_view rest = end;
+  std::string fraction;
+  if (consume_prefix(rest, ".")) {
+    fraction = rest.substr(0, rest.find_first_not_of("0123456789"));
+    rest.remove_prefix(fraction.size());
+  }
+  fraction.resize(3, '0');
+  const std::string zone(rest);
+  end = ::strptime(zone.c_str(), "%z", &fields);
+  if (end == nullptr || *end != '\0') {
     return std::nullopt;
   }
-  return Time(std::chrono::seconds(::timegm(&utc)) + Duration(*ms));
+  // timegm() ignores the offset, and then clears it.
+  const std::chrono::seconds offset(fields.tm_gmtoff);
+  return Time(std::chrono::seconds(::timegm(&fields)) - offset +
+              Duration(parse_natural(fraction).value_or(0)));
 }
 
 }  // namespace gpumatrix

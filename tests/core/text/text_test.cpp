@@ -35,6 +35,9 @@ TEST(Units, TimesAreRfc3339) {
   const Time time(1'700'000'000'007ms);
   EXPECT_EQ(format_time(time), "2023-11-14T22:13:20.007Z");
   EXPECT_EQ(parse_time("2023-11-14T22:13:20.007Z"), time);
+  EXPECT_EQ(parse_time("2023-11-14T23:43:20.007999+01:30"), time);
+  EXPECT_EQ(parse_time("2023-11-14T22:13:20Z"), time - Duration(7));
+  EXPECT_EQ(parse_time("2023-11-14T22:13:20"), std::nullopt);
   EXPECT_EQ(parse_time("yesterday"), std::nullopt);
 }
 
