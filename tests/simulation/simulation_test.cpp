@@ -226,9 +226,13 @@ std::string simulate(std::uint64_t first, std::uint64_t last, const std::string&
   log::set_level(log::Level::error);
   // Keep the store in memory if possible, or waiting for the disk would take nearly all of the time.
   const fs::path parent = fs::exists("/dev/shm") ? "/dev/shm" : fs::temp_directory_path();
+  // Copying an empty store is much faster than creating its tables for each seed.
+  const ScratchFolder empty_store(parent);
+  std::ignore = server::Store(empty_store.path());
   for (std::uint64_t seed = first; seed <= last; ++seed) {
     try {
       const ScratchFolder folder(parent);
+      fs::copy(empty_store.path(), folder.path(), fs::copy_options::recursive);
       Scenario(seed, folder.path(), setup_sql).play(outcome_counts);
     } catch (const std::exception& error) {
       return formatted("seed {}: {}", seed, error.what());
