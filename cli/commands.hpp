@@ -31,6 +31,7 @@ void add_drain(Command program);
 void add_server(Command program);
 void add_worker(Command program);
 void add_token(Command program);
+void add_actions(Command program);
 void add_backup(Command program);
 void add_toolkits(Command program);
 void add_gpus(Command program);

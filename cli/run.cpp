@@ -118,8 +118,8 @@ ExitCode run(const Options& options) {
                                 .port = static_cast<std::uint16_t>(options.port.value_or(0))}},
        .config = config,
        .policy = {.closed_fleet = true}});
-  const net::Credentials credentials{
-      .server = server.address(), .token = server.tokens().create(server::Role::admin, "run", system_time())};
+  const net::Credentials credentials{.server = server.address(),
+                                     .token = server.tokens().create(Role::admin, "run", system_time())};
   // If the server or the worker dies, the run can never end, so the command aborts as on a second Ctrl-C.
   const auto abort_run = [&] { interrupts.trigger_both(); };
   const DaemonThread server_thread(server, abort_run);

@@ -1,8 +1,9 @@
 #include "cli/commands.hpp"
+#include "cli/flags/quantities.hpp"
 #include "cli/render/table.hpp"
 #include "core/text/format.hpp"
 #include "core/text/suggest.hpp"
-#include "server/store/store.hpp"
+#include "server/store/token_changes.hpp"
 
 namespace gpumatrix::cli {
 namespace {
@@ -12,45 +13,51 @@ struct Options {
   std::string data;
   std::string role;
   std::string name;
+  Strings projects;
+  std::string expires = "never";
   std::string token;
 };
 
 /// Opens the database in an existing data folder. Throws InputError if `data` is not such a folder.
-server::Database open_existing(const std::string& data) {
+server::Tables open_existing(const std::string& data) {
   server::require_data_folder(data);
-  return server::Database(server::database_path(data));
+  return {server::database_path(data), server::Database::Schema::current};
 }
 
 ExitCode create(const Options& options) {
-  const auto role = enum_named<server::Role>(lower(options.role));
+  const auto role = enum_named<Role>(lower(options.role));
   if (!role) {
     throw InputError(formatted("'{}' is not a role", options.role),
                      suggest(options.role, {"admin", "submit", "read", "worker"}));
   }
+  const Time now = system_time();
+  TokenRequest request{.role = *role, .name = options.name, .projects = options.projects};
+  if (options.expires != "never") {
+    request.expires_at = now + parse_duration_flag("--expires", options.expires);
+  }
   server::make_data_folder(options.data);
-  server::Database database(server::database_path(options.data));
-  print_result(server::Tokens(database).create(*role, options.name, system_time()) + "\n");
+  server::Tables tables(server::database_path(options.data), server::Database::Schema::current);
+  print_result(server::create_token(tables, request, {}, now).secret + "\n");
   return ExitCode::passed;
 }
 
 ExitCode list(const Options& options) {
-  server::Database database = open_existing(options.data);
   std::vector<TableRow> rows;
-  for (const server::Token& token : server::Tokens(database).list()) {
+  for (const Token& token : open_existing(options.data).tokens.list()) {
     rows.push_back(
         plain_row({std::to_string(token.id), name_of(token.role), token.name, format_time(token.created_at),
-                   token.revoked_at ? format_time(*token.revoked_at) : ""}));
+                   token.revoked_at ? format_time(*token.revoked_at) : "",
+                   token.expires_at ? format_time(*token.expires_at) : "", join(token.projects, " ")}));
   }
-  print_result(render_table({"id", "role", "name", "created", "revoked"}, rows));
+  print_result(render_table({"id", "role", "name", "created", "revoked", "expires", "projects"}, rows));
   return ExitCode::passed;
 }
 
 ExitCode revoke(const Options& options) {
-  server::Database database = open_existing(options.data);
-  server::Tokens tokens(database);
-  const auto by_secret = tokens.authenticate(options.token);
-  const server::TokenId id = by_secret ? by_secret->id : parse_natural(options.token).value_or(0);
-  if (!tokens.revoke(id, system_time())) {
+  server::Tables tables = open_existing(options.data);
+  const auto by_secret = tables.tokens.authenticate(options.token);
+  const TokenId id = by_secret ? by_secret->id : parse_natural(options.token).value_or(0);
+  if (!server::revoke_token(tables, id, {}, system_time())) {
     throw InputError("there is no such token", "run 'gpumatrix token list' to see the token ids");
   }
   print_result(formatted("token {} is revoked\n", id));
@@ -75,6 +82,10 @@ void add_token(Command program) {
                           "What the token may do: admin, submit, read or worker");
   create_command.option("--name", "NAME", &create_options.name,
                         "A label that says who or what uses the token");
+  create_command.option("--project", "NAME", &create_options.projects,
+                        "Let the token see and change only this project (repeatable; default: all projects)");
+  create_command.option("--expires", "TIME", &create_options.expires,
+                        "How long the token is valid, such as 90d (default: never expires)");
 
   Command list_command = token.add("list", "List the tokens");
   declare(list_command, list);

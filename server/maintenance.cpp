@@ -46,7 +46,7 @@ void Maintenance::remove_revoked_workers() {
   }
   std::vector<WorkerId> revoked;
   for (const auto& [id, worker] : farm_.scheduler().registry().workers()) {
-    if (store_.tokens.is_revoked(WorkerIdentity::token_of(id))) {
+    if (!store_.tokens.is_valid(WorkerIdentity::token_of(id))) {
       revoked.push_back(id);
     }
   }

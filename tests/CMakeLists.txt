@@ -135,6 +135,7 @@ gpumatrix_tests(e2e_tests
   e2e/run_test.cpp
   e2e/shipped_files_test.cpp
   e2e/suites_test.cpp
+  e2e/teams_test.cpp
   e2e/tls_test.cpp
   e2e/trace_test.cpp
   e2e/transfer_test.cpp)

@@ -1,4 +1,5 @@
 #include "core/diagnosis/report.hpp"
+#include "core/protocol/access_messages.hpp"
 #include "core/protocol/analysis_messages.hpp"
 #include "core/protocol/coverage_messages.hpp"
 #include "core/protocol/kernel_messages.hpp"
@@ -78,6 +79,12 @@ BOOST_DESCRIBE_STRUCT(TestSeries, (), (project, entry, pool, test))
 BOOST_DESCRIBE_STRUCT(CaseHistory, (TestSeries), (suite, name, time, recent, flakes, job))
 BOOST_DESCRIBE_STRUCT(CaseFailure, (),
                       (test, suite, name, jobs, base, is_new, is_flaky, confined_to, summary))
+BOOST_DESCRIBE_STRUCT(TokenRequest, (), (role, name, projects, expires_at))
+BOOST_DESCRIBE_STRUCT(Token, (TokenRequest), (id, created_at, revoked_at))
+BOOST_DESCRIBE_STRUCT(CreatedToken, (Token), (secret))
+BOOST_DESCRIBE_STRUCT(ActionView, (), (id, time, token, actor, kind, subject, project))
+BOOST_DESCRIBE_STRUCT(Page<ActionView>, (), (items, next))
+BOOST_DESCRIBE_STRUCT(Page<Token>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<Artifact>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<BranchView>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<CaseFailure>, (), (items, next))
@@ -120,6 +127,10 @@ GPUMATRIX_JSON_MESSAGE(RunChanges)
 GPUMATRIX_JSON_MESSAGE(ReleaseRequest)
 GPUMATRIX_JSON_MESSAGE(ReleaseManifest)
 GPUMATRIX_JSON_MESSAGE(SessionView)
+GPUMATRIX_JSON_MESSAGE(TokenRequest)
+GPUMATRIX_JSON_MESSAGE(CreatedToken)
+GPUMATRIX_JSON_MESSAGE(Page<ActionView>)
+GPUMATRIX_JSON_MESSAGE(Page<Token>)
 GPUMATRIX_JSON_MESSAGE(Page<Artifact>)
 GPUMATRIX_JSON_MESSAGE(Page<BranchView>)
 GPUMATRIX_JSON_MESSAGE(Page<CaseFailure>)

@@ -26,7 +26,7 @@ bool permits(Role held, Role needed) {
 }  // namespace
 
 void reject_token() {
-  throw net::HttpError(401, "the token is unknown, or has been revoked");
+  throw net::HttpError(401, "the token is unknown, has expired or has been revoked");
 }
 
 Token authorize(const net::Request& request, Role needed, const Services& services) {
@@ -36,7 +36,7 @@ Token authorize(const net::Request& request, Role needed, const Services& servic
   const auto token = services.store.tokens.authenticate(secret);
   if (!token && header_secret.empty() && services.public_access.reads && needed == Role::read &&
       is_read_only) {
-    return {.role = Role::read};
+    return {TokenRequest{.role = Role::read}};
   }
   if (secret.empty()) {
     throw net::HttpError(401, "this route needs the header 'Authorization: Bearer TOKEN'");

@@ -9,7 +9,7 @@ namespace gpumatrix::server {
 /// a placeholder token whose id is 0.
 Token authorize(const net::Request& request, Role needed, const Services& services);
 
-/// Throws the HTTP 401 error for an unknown or revoked token.
+/// Throws the HTTP 401 error for an unknown, expired or revoked token.
 [[noreturn]] void reject_token();
 
 }  // namespace gpumatrix::server

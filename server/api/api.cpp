@@ -8,6 +8,7 @@
 #include "server/api/access.hpp"
 #include "server/api/pages.hpp"
 #include "server/api/routes.hpp"
+#include "server/api/scope.hpp"
 #include "server/api/streams.hpp"
 #include "server/farm/request_error.hpp"
 
@@ -35,16 +36,16 @@ struct Route {
   std::unique_ptr<net::BodySink> (*open_sink)(const Call&) = nullptr;
 };
 
-/// Responds to a source upload. The route's sink has already stored the file, so nothing is left to do.
-net::Response acknowledge_upload(const Call& /*call*/, routes::Body /*body*/) {
-  return no_content();
-}
-
+// scope.cpp decides which of these routes a project token may call. A route that it does not know is closed.
 // clang-format off
 constexpr std::array route_table{
     Route{"GET",    "session",                       Role::read,   routes::get_session},
     Route{"POST",   "session",                       Role::read,   routes::sign_in},
     Route{"DELETE", "session",                       Role::read,   routes::sign_out},
+    Route{"GET",    "tokens",                        Role::admin,  routes::list_tokens},
+    Route{"POST",   "tokens",                        Role::admin,  routes::create_token},
+    Route{"DELETE", "tokens/{id}",                   Role::admin,  routes::revoke_token},
+    Route{"GET",    "actions",                       Role::admin,  routes::list_actions},
     Route{"POST",   "check",                         Role::submit, routes::check_text, max_yaml_bytes},
     Route{"GET",    "matrices",                      Role::read,   routes::list_matrices},
     Route{"GET",    "matrices/{name}",               Role::read,   routes::get_matrix},
@@ -52,7 +53,7 @@ constexpr std::array route_table{
     Route{"GET",    "matrices/{name}/check",         Role::read,   routes::check_stored},
     Route{"GET",    "matrices/{name}/revisions",     Role::read,   routes::list_revisions},
     Route{"GET",    "sources/{sha256}",              Role::submit, routes::has_source, 0, routes::check_source},
-    Route{"PUT",    "sources/{sha256}",              Role::submit, acknowledge_upload, max_blob_bytes, routes::receive_source},
+    Route{"PUT",    "sources/{sha256}",              Role::submit, routes::record_source, max_blob_bytes, routes::receive_source},
     Route{"GET",    "branches",                      Role::read,   routes::list_branches},
     Route{"GET",    "runs",                          Role::read,   routes::list_runs},
     Route{"POST",   "runs",                          Role::submit, routes::create_run, large_body_limit},
@@ -149,14 +150,15 @@ std::pair<const Route*, Strings> find_route(const net::Request& request) {
       405, formatted("this route accepts {}, not {}", join(other_methods, " or "), request.method));
 }
 
-void require_unrevoked(Tokens& tokens, TokenId id) {
-  if (tokens.is_revoked(id)) {
+void require_valid_token(Tokens& tokens, TokenId id) {
+  if (!tokens.is_valid(id)) {
     reject_token();
   }
 }
 
 /// Adds the headers that every API response has, and makes a streamed response stop if the caller's token is
-/// revoked. A deferred response is only a placeholder, so the response that replaces it is finalized instead.
+/// revoked or expires. A deferred response is only a placeholder, so the response that replaces it is
+/// finalized instead.
 // NOLINTNEXTLINE(misc-no-recursion): the event loop makes the inner call, after this one has returned.
 net::Response finalize_response(net::Response response, const Call& call) {
   if (response.deferred) {
@@ -168,7 +170,7 @@ net::Response finalize_response(net::Response response, const Call& call) {
   if (response.stream) {
     response.stream =
         with_guard(std::move(response.stream),
-                   [&tokens = call.store.tokens, id = call.token.id] { require_unrevoked(tokens, id); });
+                   [&tokens = call.store.tokens, id = call.token.id] { require_valid_token(tokens, id); });
   }
   // List unknown query parameters in a header instead of rejecting the request. The first release ignored
   // such parameters, so existing clients may send them.
@@ -181,7 +183,7 @@ net::Response finalize_response(net::Response response, const Call& call) {
 /// Calls the route's handler. The token is checked again first, because it may have been revoked while a slow
 /// request body was arriving.
 net::Response respond(const Route* route, const Call& call, routes::Body body) {
-  require_unrevoked(call.store.tokens, call.token.id);
+  require_valid_token(call.store.tokens, call.token.id);
   return finalize_response(route->respond(call, body), call);
 }
 
@@ -242,6 +244,7 @@ net::RequestHandler Api::receive(const net::Request& request) {
   const bool is_public = route->respond == routes::get_badge && services_.public_access.badges;
   const Call call{services_, request, is_public ? Token() : authorize(request, route->role, services_),
                   std::move(arguments)};
+  enforce_project_scope(route->pattern, call);
   return {.max_body_bytes = route->method == "GET" ? ignored_body_limit : route->max_body_bytes,
           .sink = route->open_sink != nullptr ? route->open_sink(call) : nullptr,
           .respond = std::bind_front(respond, route, call),

@@ -17,7 +17,8 @@ net::Response check_response(const Call& call, const std::string& text) {
 }  // namespace
 
 net::Response list_matrices(const Call& call, Body /*body*/) {
-  return page_response(call, call.store.matrices.list(call.text("cursor"), call.limit() + 1),
+  return page_response(call,
+                       call.store.matrices.list(call.token.projects, call.text("cursor"), call.limit() + 1),
                        &MatrixSummary::name);
 }
 
@@ -32,7 +33,7 @@ net::Response get_matrix(const Call& call, Body /*body*/) {
 net::Response put_matrix(const Call& call, Body body) {
   return in_background(
       [&] { return check_new_matrix(call.arguments.front(), body, call.named_pools); },
-      [&call, base = call.number("base_revision")](const MatrixView& checked) {
+      [&call, base = call.number("base_revision")](const NewMatrix& checked) {
         return json_response(save_matrix(call.store, checked, base, call.token, call.farm.now()));
       });
 }

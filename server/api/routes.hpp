@@ -14,6 +14,12 @@ net::Response get_session(const Call& call, Body body);
 net::Response sign_in(const Call& call, Body body);
 net::Response sign_out(const Call& call, Body body);
 
+// admin_routes.cpp
+net::Response list_tokens(const Call& call, Body body);
+net::Response create_token(const Call& call, Body body);
+net::Response revoke_token(const Call& call, Body body);
+net::Response list_actions(const Call& call, Body body);
+
 // matrix_routes.cpp
 net::Response list_matrices(const Call& call, Body body);
 net::Response get_matrix(const Call& call, Body body);
@@ -26,6 +32,7 @@ net::Response list_revisions(const Call& call, Body body);
 std::unique_ptr<net::BodySink> receive_source(const Call& call);
 std::unique_ptr<net::BodySink> check_source(const Call& call);
 net::Response has_source(const Call& call, Body body);
+net::Response record_source(const Call& call, Body body);
 net::Response list_runs(const Call& call, Body body);
 net::Response list_branches(const Call& call, Body body);
 net::Response create_run(const Call& call, Body body);

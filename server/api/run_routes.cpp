@@ -47,8 +47,8 @@ struct StartedRun {
 
 /// Validates a submission and starts its run. Call this off the event loop.
 StartedRun submit(const Call& call, Body body) {
-  Submission submission =
-      plan_submission(decode_json<RunRequest>(body, UnknownFields::refuse), call.store, call.named_pools);
+  Submission submission = plan_submission(decode_json<RunRequest>(body, UnknownFields::refuse), call.store,
+                                          call.named_pools, call.token);
   submission.run.token = call.token.id;
   if (const std::string key = net::value_of(call.request.headers, "idempotency-key"); !key.empty()) {
     require_label("the idempotency key", key);
@@ -58,12 +58,20 @@ StartedRun submit(const Call& call, Body body) {
           .findings_json = encode_json(submission.findings)};
 }
 
+/// Records that the caller has changed a run.
+void record_action(const Call& call, ActionKind kind, RunId id) {
+  const std::string project = call.store.runs.find(id).value_or(RunSummary()).project;
+  call.store.actions.add(call.token, kind, formatted("run {}", id), project, call.farm.now());
+}
+
 /// Calls `change` on another thread to cancel or retry the run that the route names. Responds with the
 /// updated run.
-net::Response change_run(const Call& call, const std::function<void(const FarmHandle&, RunId)>& change) {
+net::Response change_run(const Call& call, ActionKind kind,
+                         const std::function<void(const FarmHandle&, RunId)>& change) {
   return in_background(
-      [&call, change, id = find_run(call).id] {
+      [&call, kind, change, id = find_run(call).id] {
         change(call.farm_handle, id);
+        call.farm_handle.use([&](Farm& /*farm*/) { record_action(call, kind, id); });
         return id;
       },
       [&](RunId id) { return run_response(call.watched_runs, id); });
@@ -84,6 +92,14 @@ net::Response has_source(const Call& call, Body /*body*/) {
   return no_content();
 }
 
+net::Response record_source(const Call& call, Body /*body*/) {
+  // The route's sink has already verified and stored the file.
+  if (call.token.is_limited()) {
+    call.store.tokens.add_upload(call.token, call.digest(), call.farm.now());
+  }
+  return no_content();
+}
+
 net::Response list_runs(const Call& call, Body /*body*/) {
   const RunFilter filter{.project = call.text("project"),
                          .branch = call.text("branch"),
@@ -91,7 +107,8 @@ net::Response list_runs(const Call& call, Body /*body*/) {
                          .commit = lower(call.text("commit")),
                          .tiers = split(call.text("tier"), ","),
                          .artifact = call.hash("artifact"),
-                         .released = call.flag("released")};
+                         .released = call.flag("released"),
+                         .reach = call.token.projects};
   if (!filter.commit.empty()) {
     require_commit_prefix(filter.commit);
   }
@@ -103,7 +120,8 @@ net::Response list_runs(const Call& call, Body /*body*/) {
 }
 
 net::Response list_branches(const Call& call, Body /*body*/) {
-  const BranchFilter filter{.project = call.text("project"), .search = call.text("search")};
+  const BranchFilter filter{
+      .project = call.text("project"), .search = call.text("search"), .reach = call.token.projects};
   return in_background([&call, filter] {
     return page_response(call,
                          call.store.open_reader()->runs.branches(filter, call.before(), call.limit() + 1),
@@ -124,27 +142,31 @@ net::Response get_run(const Call& call, Body /*body*/) {
 }
 
 net::Response cancel_run(const Call& call, Body /*body*/) {
-  return change_run(call, server::cancel_run);
+  return change_run(call, ActionKind::cancel, server::cancel_run);
 }
 
 net::Response retry_run(const Call& call, Body /*body*/) {
-  return change_run(call, [](const FarmHandle& farm, RunId run) { server::retry_run(farm, run); });
+  return change_run(call, ActionKind::retry,
+                    [](const FarmHandle& farm, RunId run) { server::retry_run(farm, run); });
 }
 
 net::Response retry_job(const Call& call, Body /*body*/) {
   const JobId job = call.last_id();
-  return change_run(call, [job](const FarmHandle& farm, RunId run) { server::retry_run(farm, run, job); });
+  return change_run(call, ActionKind::retry,
+                    [job](const FarmHandle& farm, RunId run) { server::retry_run(farm, run, job); });
 }
 
 net::Response release_run(const Call& call, Body body) {
   const auto request =
       body.empty() ? ReleaseRequest() : decode_json<ReleaseRequest>(body, UnknownFields::refuse);
   call.farm.release(call.id(), request.force);
+  record_action(call, ActionKind::release, call.id());
   return get_manifest(call, body);
 }
 
 net::Response withdraw_release(const Call& call, Body /*body*/) {
   call.farm.withdraw_release(call.id());
+  record_action(call, ActionKind::withdraw_release, call.id());
   return no_content();
 }
 

@@ -13,7 +13,8 @@ net::Response list_case_history(const Call& call, Body /*body*/) {
   const CaseFilter filter{.project = call.text("project"),
                           .pool = call.text("pool"),
                           .entry = call.text("entry"),
-                          .flaky = call.flag("flaky")};
+                          .flaky = call.flag("flaky"),
+                          .reach = call.token.projects};
   const std::int64_t skipped = std::min(call.number("cursor").value_or(0), max_listed_cases);
   const std::int64_t count = std::min(skipped + call.limit() + 1, max_listed_cases);
   return in_background([&call, filter, count] {

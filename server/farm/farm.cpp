@@ -1,6 +1,7 @@
 #include "server/farm/farm.hpp"
 
 #include "core/log/log.hpp"
+#include "core/matrix/matrix.hpp"
 #include "server/farm/completion.hpp"
 #include "server/farm/job_view.hpp"
 #include "server/farm/open_jobs.hpp"
@@ -28,6 +29,7 @@ Farm::Farm(Store& store, Policy policy, Clock clock, Strings private_files, RunC
   abandoned_runs_ = store_.history.hidden_runs();
   assess_migrated_runs(store_);
   migrate_test_reports(store_);
+  store_.matrices.fill_in_projects([](const std::string& text) { return load_matrix(text).project; });
   current_scheduler();
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
+#include "server/farm/reach.hpp"
 #include "server/farm/request_error.hpp"
 
 namespace gpumatrix::server {
@@ -12,8 +13,8 @@ MatrixView find_matrix(Tables& tables, const std::string& name, std::optional<st
       formatted("stored matrix '{}'{}", name, revision ? formatted(" at revision {}", *revision) : ""));
 }
 
-MatrixView check_new_matrix(const std::string& name, std::string_view bytes,
-                            std::span<const Pool> named_pools) {
+NewMatrix check_new_matrix(const std::string& name, std::string_view bytes,
+                           std::span<const Pool> named_pools) {
   if (!is_plain_name(name)) {
     throw InputError(formatted("'{}' is not a valid name for a stored matrix", name),
                      "use up to 100 letters, digits, '.', '_' and '-'");
@@ -23,11 +24,14 @@ MatrixView check_new_matrix(const std::string& name, std::string_view bytes,
   if (!matrix.well_formed) {
     reject_matrix(matrix);
   }
-  return {{.name = name}, text, matrix.findings};
+  return {MatrixView{MatrixSummary{.name = name}, text, matrix.findings}, matrix.project};
 }
 
-MatrixView save_matrix(Tables& tables, const MatrixView& matrix, std::optional<std::int64_t> base_revision,
+MatrixView save_matrix(Tables& tables, const NewMatrix& matrix, std::optional<std::int64_t> base_revision,
                        const Token& author, Time now) {
+  require_project(author, matrix.project);
+  // Another project may have taken the name since the request was authorized.
+  require_stored_matrix(author, matrix.name, tables);
   const std::optional<MatrixView> latest = tables.matrices.find(matrix.name, std::nullopt);
   if (!latest && base_revision > 0) {
     // This call throws "not found", because a matrix that does not exist cannot have that revision.
@@ -41,8 +45,13 @@ MatrixView save_matrix(Tables& tables, const MatrixView& matrix, std::optional<s
                   latest->revision, latest->author.empty() ? "" : ", which was saved by " + latest->author),
         "merge the changes of that revision into yours, and save again");
   }
-  const std::string name = author.name.empty() ? formatted("token {}", author.id) : author.name;
-  MatrixView saved = tables.matrices.save(matrix.name, matrix.text, name, now);
+  Transaction transaction(tables.database);
+  MatrixView saved = tables.matrices.save(matrix.name, matrix.text, matrix.project, author.label(), now);
+  if (!latest || saved.revision != latest->revision) {
+    tables.actions.add(author, ActionKind::save_matrix, formatted("matrix {}@{}", saved.name, saved.revision),
+                       matrix.project, now);
+  }
+  transaction.commit();
   saved.findings = matrix.findings;
   return saved;
 }

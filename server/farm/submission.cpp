@@ -6,6 +6,7 @@
 #include "core/text/format.hpp"
 #include "server/farm/labels.hpp"
 #include "server/farm/matrices.hpp"
+#include "server/farm/reach.hpp"
 #include "server/farm/request_error.hpp"
 #include "server/farm/suites.hpp"
 
@@ -15,11 +16,15 @@ namespace {
 constexpr std::size_t max_url_bytes = 4096;
 constexpr std::size_t max_selectors = 1000;
 
-void check_source(const Source& source, const Blobs& blobs) {
+void check_source(const Source& source, const Store& store, const Token& submitter) {
   if (source.sha256.has_value() == !source.git.empty() || source.git.empty() != source.ref.empty()) {
     throw InputError("'source' needs either 'sha256' alone, or both 'git' and 'ref'");
   }
-  if (source.sha256 && !blobs.size_of(*source.sha256)) {
+  const auto is_usable = [&](const Digest& digest) {
+    return (!submitter.is_limited() || store.open_reader()->tokens.reaches_source(submitter, digest)) &&
+           store.blobs.size_of(digest);
+  };
+  if (source.sha256 && !is_usable(*source.sha256)) {
     throw RequestError(RequestError::Kind::invalid,
                        "no source with the hash " + source.sha256->text() + " has been uploaded",
                        "PUT the archive to /api/v1/sources/HASH first");
@@ -75,7 +80,8 @@ bool has_gpu_test(const Matrix& matrix) {
 
 }  // namespace
 
-Submission plan_submission(const RunRequest& request, const Store& store, std::span<const Pool> named_pools) {
+Submission plan_submission(const RunRequest& request, const Store& store, std::span<const Pool> named_pools,
+                           const Token& submitter) {
   if (!request.matrix.empty() && !request.matrix_name.empty()) {
     throw InputError("give either 'matrix' or 'matrix_name', not both");
   }
@@ -97,7 +103,10 @@ Submission plan_submission(const RunRequest& request, const Store& store, std::s
       .summary = {.narrowed = narrowing_flags(request), .tiers = request.tiers, .source = request.source},
       .matrix_text = decode_text(request.matrix)};
   if (!request.matrix_name.empty()) {
-    const MatrixView stored = find_matrix(*store.open_reader(), request.matrix_name, request.matrix_revision);
+    const std::unique_ptr<Tables> tables = store.open_reader();
+    const Transaction snapshot(tables->database, Transaction::Access::read);
+    require_stored_matrix(submitter, request.matrix_name, *tables);
+    const MatrixView stored = find_matrix(*tables, request.matrix_name, request.matrix_revision);
     run.matrix_text = stored.text;
     run.summary.matrix_name = stored.name;
     run.summary.matrix_revision = stored.revision;
@@ -106,7 +115,8 @@ Submission plan_submission(const RunRequest& request, const Store& store, std::s
   if (!matrix.well_formed || (count_errors(matrix.findings) > 0 && !request.force)) {
     reject_matrix(matrix);
   }
-  check_source(request.source, store.blobs);
+  require_project(submitter, matrix.project);
+  check_source(request.source, store, submitter);
   run.summary.project = matrix.project;
   run.summary.branch = request.branch;
   run.summary.base_branch = request.base_branch;

@@ -12,7 +12,9 @@ struct Submission {
 };
 
 /// Validates a request, its matrix and its source, and plans its jobs. Throws RequestError or InputError.
-/// This is safe to call from any thread.
-Submission plan_submission(const RunRequest& request, const Store& store, std::span<const Pool> named_pools);
+/// The matrix, its project and the source must be within the reach of `submitter`. This is safe to call from
+/// any thread.
+Submission plan_submission(const RunRequest& request, const Store& store, std::span<const Pool> named_pools,
+                           const Token& submitter = {});
 
 }  // namespace gpumatrix::server

@@ -2,6 +2,7 @@
 
 #include "core/protocol/json.hpp"
 #include "core/text/format.hpp"
+#include "server/store/actions.hpp"
 
 namespace gpumatrix::server {
 namespace {
@@ -75,6 +76,12 @@ RunId Runs::add_hidden(const NewRun& run, Time now) {
 
 void Runs::publish(RunId id, const std::optional<std::string>& idempotency_key) {
   database_.execute("UPDATE runs SET hidden = 0, idempotency_key = ? WHERE id = ?", idempotency_key, id);
+  if (Query row = database_.query("SELECT token_id, project, created_at FROM runs WHERE id = ?", id);
+      row.next()) {
+    const Token submitter = Tokens(database_).find(row.integer()).value_or(Token());
+    const std::string project = row.text();
+    Actions(database_).add(submitter, ActionKind::submit, formatted("run {}", id), project, row.time());
+  }
 }
 
 std::optional<RunId> Runs::find_by_key(const NewRun& run) {
@@ -139,10 +146,11 @@ std::vector<RunSummary> Runs::list(const RunFilter& filter, RunId before, std::i
                     CROSS JOIN jobs ON jobs.id = attempts.job_id AND jobs.attempt_id = attempts.id
                     WHERE sha256 = ?6 AND spec ->> 'kind' = 'build'))");
   require(filter.released, "released_at IS NOT NULL");
+  require(!filter.reach.empty(), "project IN (SELECT value FROM json_each(?7))");
   return database_
-      .query(select_runs(conditions + "id < ?7 ORDER BY id DESC LIMIT ?8"), filter.project, filter.branch,
+      .query(select_runs(conditions + "id < ?8 ORDER BY id DESC LIMIT ?9"), filter.project, filter.branch,
              filter.verdict, filter.commit, encode_json(filter.tiers),
-             filter.artifact.value_or(Digest()).text(), before, limit)
+             filter.artifact.value_or(Digest()).text(), encode_json(filter.reach), before, limit)
       .all(read_run);
 }
 
@@ -180,8 +188,9 @@ std::vector<BranchView> Runs::branches(const BranchFilter& filter, RunId before,
       .query(R"(SELECT project, branch, max(id) AS latest FROM runs INDEXED BY runs_by_branch
                 WHERE ?1 IN ('', project) AND branch != '' AND instr(lower(branch), lower(?2)) > 0
                   AND id NOT IN (SELECT id FROM runs WHERE hidden)
+                  AND (?5 = '[]' OR project IN (SELECT value FROM json_each(?5)))
                 GROUP BY project, branch HAVING latest < ?3 ORDER BY latest DESC LIMIT ?4)",
-             filter.project, filter.search, before, limit)
+             filter.project, filter.search, before, limit, encode_json(filter.reach))
       .all([](Query& row) {
         return BranchView{.project = row.text(), .branch = row.text(), .latest_run = row.integer()};
       });

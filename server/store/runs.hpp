@@ -37,6 +37,8 @@ struct RunFilter {
   std::optional<Digest> artifact;
   /// True to list only released runs.
   bool released = false;
+  /// The only projects that the caller may see. See Token::projects.
+  Strings reach;
 };
 
 /// Selects the branches to list. An empty field matches every branch.
@@ -44,6 +46,8 @@ struct BranchFilter {
   std::string project;
   /// A substring of the branch's name. The comparison is case-insensitive.
   std::string search;
+  /// The only projects that the caller may see. See Token::projects.
+  Strings reach;
 };
 
 /// Selects the runs that a badge may show.
@@ -72,7 +76,7 @@ public:
   /// Adds a run that stays hidden from clients until publish() is called. The caller stores the run's jobs in
   /// between.
   RunId add_hidden(const NewRun& run, Time now);
-  /// Makes a hidden run visible, and stores its idempotency key.
+  /// Makes a hidden run visible, stores its idempotency key, and records who submitted it.
   void publish(RunId id, const std::optional<std::string>& idempotency_key);
   /// Returns the stored run that has the same token and idempotency key as `run`. If there is one, `run` may
   /// be a repeat of that request.

@@ -303,6 +303,36 @@ CREATE TABLE case_results (
   message      TEXT NOT NULL,
   PRIMARY KEY (attempt_id, case_id, position)
 ) STRICT, WITHOUT ROWID;
+)sql",
+                                R"sql(
+ALTER TABLE tokens ADD COLUMN projects TEXT NOT NULL DEFAULT '[]';  -- JSON; empty for all projects
+ALTER TABLE tokens ADD COLUMN expires_at INTEGER;
+ALTER TABLE matrices ADD COLUMN project TEXT;  -- null until the server has read a revision from an older schema
+
+-- The sources that project tokens have recently uploaded, and may therefore use.
+CREATE TABLE source_uploads (
+  token_id    INTEGER NOT NULL,
+  sha256      TEXT NOT NULL,
+  uploaded_at INTEGER NOT NULL,
+  PRIMARY KEY (token_id, sha256)
+) STRICT, WITHOUT ROWID;
+
+-- Who changed what. These rows outlive the runs that they name.
+CREATE TABLE actions (
+  id       INTEGER PRIMARY KEY AUTOINCREMENT,
+  time     INTEGER NOT NULL,
+  token_id INTEGER,
+  actor    TEXT NOT NULL,
+  kind     TEXT NOT NULL,
+  subject  TEXT NOT NULL,
+  project  TEXT NOT NULL
+) STRICT;
+CREATE INDEX actions_by_subject ON actions (subject, id);
+CREATE INDEX actions_by_project ON actions (project, id);
+CREATE INDEX actions_by_actor ON actions (actor, id);
+INSERT INTO actions (time, token_id, actor, kind, subject, project)
+  SELECT runs.created_at, token_id, iif(name = '', 'token ' || token_id, name), 'submit', 'run ' || runs.id, project
+  FROM runs JOIN tokens ON tokens.id = token_id WHERE NOT hidden ORDER BY runs.id;
 )sql"};
 
 std::size_t query_count(Database& database, std::string_view sql) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/store/actions.hpp"
 #include "server/store/attempts.hpp"
 #include "server/store/blobs.hpp"
 #include "server/store/builds.hpp"
@@ -34,6 +35,7 @@ struct Tables {
 
   Database database;
   Tokens tokens{database};
+  Actions actions{database};
   Matrices matrices{database};
   Runs runs{database};
   Jobs jobs{database};

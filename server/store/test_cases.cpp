@@ -127,19 +127,22 @@ std::vector<CaseHistory> TestCases::list(const CaseFilter& filter, std::int64_t 
   const std::string sql = formatted(
       R"(SELECT cases.project, entry, pool, test, suite, name, time, recent, flakes, last_job
          FROM test_cases AS cases CROSS JOIN test_series AS series ON series.id = series_id
-         WHERE {} AND ?2 IN ('', pool) AND ?3 IN ('', entry) AND {} {} DESC, cases.id LIMIT ?4)",
-      filter.project.empty() ? "?1 = ''" : "cases.project = ?1", is_current,
+         WHERE {} AND {}
+           AND ?2 IN ('', pool) AND ?3 IN ('', entry) AND {} {} DESC, cases.id LIMIT ?4)",
+      filter.project.empty() ? "?1 = ''" : "cases.project = ?1",
+      filter.reach.empty() ? "?5 = '[]'" : "cases.project IN (SELECT value FROM json_each(?5))", is_current,
       filter.flaky ? "AND flakes > 0 ORDER BY flakes" : "ORDER BY time");
-  return database_.query(sql, filter.project, filter.pool, filter.entry, limit).all([](Query& row) {
-    return CaseHistory{
-        TestSeries{.project = row.text(), .entry = row.text(), .pool = row.text(), .test = row.text()},
-        row.text(),
-        row.text(),
-        Duration(row.integer()),
-        CaseSummary{.recent = row.text()}.results(),
-        row.small_integer(),
-        row.integer()};
-  });
+  return database_.query(sql, filter.project, filter.pool, filter.entry, limit, encode_json(filter.reach))
+      .all([](Query& row) {
+        return CaseHistory{
+            TestSeries{.project = row.text(), .entry = row.text(), .pool = row.text(), .test = row.text()},
+            row.text(),
+            row.text(),
+            Duration(row.integer()),
+            CaseSummary{.recent = row.text()}.results(),
+            row.small_integer(),
+            row.integer()};
+      });
 }
 
 bool TestCases::erase_results(RunId run, JobId after_job) {

@@ -29,6 +29,8 @@ struct CaseFilter {
   std::string entry;
   /// True to list only flaky cases, with the flakiest first. Otherwise the slowest come first.
   bool flaky = false;
+  /// The only projects that the caller may see. See Token::projects.
+  Strings reach;
 };
 
 /// Stores the results of test cases, and a summary of each case's history. A case that the last few runs of

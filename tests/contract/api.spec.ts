@@ -138,6 +138,14 @@ async function callServerRoutes(call: Client, farm: Farm) {
     expect(await call(`GET /${file}`, 200, undefined, anonymous)).toEqual(JSON.parse(read(`docs/${file}`)));
   }
   await call("GET /metrics");
+  const { id } = await call("POST tokens", 201, {
+    role: "read",
+    projects: ["blur"],
+    expires_at: "2100-01-01T00:00:00Z",
+  });
+  await call(`DELETE tokens/${id}`, 204);
+  await call("GET tokens");
+  await call("GET actions");
   await call("GET session");
   await call("POST session");
   await call("DELETE session", 204);

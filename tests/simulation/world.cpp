@@ -20,7 +20,7 @@ World::World(std::uint64_t seed, fs::path folder, std::string setup_sql)
       jobs_per_step_(random_below(2) == 0 ? policy.jobs_per_step
                                           : static_cast<std::size_t>(1 + random_below(4))) {
   start_server();
-  store_->tokens.create(server::Role::admin, "", now_);
+  store_->tokens.create(Role::admin, "", now_);
   tick();
 }
 

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { AdminPage } from "./admin/page";
 import { sessionEvents } from "./api/client";
 import type { Session } from "./api/types";
 import { EmptyState, AsyncContent, ErrorNotice } from "./components/notices";
@@ -33,6 +34,9 @@ function CurrentPage({ route: { path, params } }: { route: Route }): JSX.Element
   }
   if (section === "tests") {
     return <TestsPage params={params} />;
+  }
+  if (section === "admin") {
+    return <AdminPage params={params} />;
   }
   if (section === "fleet") {
     return <FleetPage />;
@@ -73,15 +77,17 @@ function TopBar(props: { section: string; session?: Session | null; onSignOut: (
       </a>
       {session && (
         <nav aria-label="Sections">
-          {["Runs", "Tests", "Fleet", "Matrices"].map((name) => (
-            <a
-              key={name}
-              href={href([name.toLowerCase()])}
-              aria-current={section === name.toLowerCase() && "page"}
-            >
-              {name}
-            </a>
-          ))}
+          {["Runs", "Tests", "Fleet", "Matrices", ...(session.role === "admin" ? ["Admin"] : [])].map(
+            (name) => (
+              <a
+                key={name}
+                href={href([name.toLowerCase()])}
+                aria-current={section === name.toLowerCase() && "page"}
+              >
+                {name}
+              </a>
+            ),
+          )}
           {!session.signed_in && (
             <a href={href(["sign-in"])} aria-current={section === "sign-in" && "page"}>
               Sign in

@@ -41,7 +41,10 @@ protected:
     EXPECT_EQ(Digest::of_file(store.blobs.path_of(store.attempts.artifacts(1).at(0).sha256)), artifact);
     EXPECT_TRUE(store.blobs.size_of(*run.source.sha256));
     EXPECT_THAT(store.matrices.find("ci", 1)->text, HasSubstr("project: blur"));
-    EXPECT_TRUE(!store.tokens.is_revoked(1) && store.tokens.is_revoked(2));
+    EXPECT_TRUE(store.tokens.is_valid(1) && !store.tokens.is_valid(2));
+    EXPECT_FALSE(store.tokens.find(1)->is_limited());
+    EXPECT_TRUE(store.matrices.is_within("ci", {"blur"}) && !store.matrices.is_within("ci", {"other"}));
+    EXPECT_THAT(store.actions.list({.subject = "run 1"}, 100, 100), SizeIs(1));
     EXPECT_EQ(store.database.query("PRAGMA integrity_check").first(&Query::text), "ok");
 
     // The fixture's second run was in progress, and must be able to continue.

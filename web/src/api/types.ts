@@ -1054,6 +1054,58 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the tokens, newest first */
+        get: operations["listTokens"];
+        put?: never;
+        /** Create a token */
+        post: operations["createToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tokens/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke a token */
+        delete: operations["revokeToken"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/actions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List who changed what, newest first */
+        get: operations["listActions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export interface webhooks {
     run: {
@@ -2478,6 +2530,79 @@ export interface components {
         CaseFailurePage: {
             items: components["schemas"]["CaseFailure"][];
         } & components["schemas"]["Page"];
+        /** @description The settings of a new token. The default role is `read`. */
+        TokenRequest: {
+            /**
+             * @description Which routes the token may call.
+             * @enum {string}
+             */
+            role?: "admin" | "submit" | "read" | "worker";
+            /** @description Who or what uses the token. */
+            name?: string;
+            /** @description The only projects that the token can see and change. Empty means all projects. */
+            projects?: string[];
+            /**
+             * Format: date-time
+             * @description When the token stops working.
+             */
+            expires_at?: string | null;
+        };
+        /** @description An access token, without its secret. */
+        Token: {
+            /**
+             * @description Which routes the token may call.
+             * @enum {string}
+             */
+            role: "admin" | "submit" | "read" | "worker";
+            /** @description Who or what uses the token. */
+            name: string;
+            /** @description The only projects that the token can see and change. Empty means all projects. */
+            projects: string[];
+            /**
+             * Format: date-time
+             * @description When the token stops working.
+             */
+            expires_at: string | null;
+            /** Format: int64 */
+            id: number;
+            /** Format: date-time */
+            created_at: string;
+            /** Format: date-time */
+            revoked_at: string | null;
+        };
+        /** @description A new token. */
+        CreatedToken: {
+            /** @description The token itself, which cannot be retrieved later. */
+            secret: string;
+        } & components["schemas"]["Token"];
+        /** @description A record of one change that someone made. */
+        Action: {
+            /** Format: int64 */
+            id: number;
+            /** Format: date-time */
+            time: string;
+            /**
+             * Format: int64
+             * @description The token that made the change. Null for `gpumatrix token`, which needs none.
+             */
+            token: number | null;
+            /** @description That token's name, or `token ID` if it has none. */
+            actor: string;
+            /** @enum {string} */
+            kind: "submit" | "cancel" | "retry" | "release" | "withdraw_release" | "save_matrix" | "drain" | "resume" | "create_token" | "revoke_token";
+            /** @description What was changed, such as `run 7`, `matrix blur@2`, `worker box` or `token 3`. */
+            subject: string;
+            /** @description Empty if the subject belongs to no project. */
+            project: string;
+        };
+        /** @description A page of tokens. */
+        TokenPage: {
+            items: components["schemas"]["Token"][];
+        } & components["schemas"]["Page"];
+        /** @description A page of actions. */
+        ActionPage: {
+            items: components["schemas"]["Action"][];
+        } & components["schemas"]["Page"];
     };
     responses: {
         /** @description 400: the input is invalid. 401: the token is missing or invalid. 403: the token's role does not allow the operation. 404: the resource does not exist. 413: the body is too large. 503: the server is temporarily unavailable; try again later. */
@@ -2636,6 +2761,12 @@ export type CaseHistory = components['schemas']['CaseHistory'];
 export type CaseHistoryPage = components['schemas']['CaseHistoryPage'];
 export type CaseFailure = components['schemas']['CaseFailure'];
 export type CaseFailurePage = components['schemas']['CaseFailurePage'];
+export type TokenRequest = components['schemas']['TokenRequest'];
+export type Token = components['schemas']['Token'];
+export type CreatedToken = components['schemas']['CreatedToken'];
+export type Action = components['schemas']['Action'];
+export type TokenPage = components['schemas']['TokenPage'];
+export type ActionPage = components['schemas']['ActionPage'];
 export type ResponseProblem = components['responses']['Problem'];
 export type ParameterId = components['parameters']['id'];
 export type ParameterName = components['parameters']['name'];
@@ -4313,6 +4444,108 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["CaseHistoryPage"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listTokens: {
+        parameters: {
+            query?: {
+                limit?: components["parameters"]["limit"];
+                /** @description The `next` value of the previous page. */
+                cursor?: components["parameters"]["cursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The tokens. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TokenPage"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    createToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TokenRequest"];
+            };
+        };
+        responses: {
+            /** @description The token with its secret. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CreatedToken"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    revokeToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The token is revoked. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listActions: {
+        parameters: {
+            query?: {
+                /** @description Only this project's runs and matrices. */
+                project?: string;
+                /** @description Only changes by tokens with this name. */
+                actor?: string;
+                /** @description Only changes to this subject. */
+                subject?: string;
+                limit?: components["parameters"]["limit"];
+                /** @description The `next` value of the previous page. */
+                cursor?: components["parameters"]["cursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The actions. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ActionPage"];
                 };
             };
             default: components["responses"]["Problem"];

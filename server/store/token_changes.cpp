@@ -1,0 +1,59 @@
+#include "server/store/token_changes.hpp"
+
+#include "core/text/encoding.hpp"
+#include "core/text/format.hpp"
+
+namespace gpumatrix::server {
+namespace {
+
+constexpr std::size_t max_name_bytes = 255;
+constexpr std::size_t max_projects = 100;
+
+}  // namespace
+
+void validate_token_request(const TokenRequest& request, Time now) {
+  const std::string& name = request.name;
+  if (name.size() > max_name_bytes || printable(name) != name || name.contains('\n')) {
+    throw InputError(
+        formatted("a token's name must be one line of text, of at most {} bytes", max_name_bytes));
+  }
+  if (!request.projects.empty() && request.role != Role::submit && request.role != Role::read) {
+    throw InputError(
+        formatted("a token with the role '{}' cannot be limited to projects", name_of(request.role)),
+        "use the role 'submit' or 'read'");
+  }
+  if (request.projects.size() > max_projects) {
+    throw InputError(formatted("a token can be limited to at most {} projects", max_projects));
+  }
+  for (const std::string& project : request.projects) {
+    if (!is_plain_name(project)) {
+      throw InputError(formatted("'{}' is not a valid project name", printable(project)),
+                       "give the value of the matrix's 'project' key, once for each project");
+    }
+  }
+  if (request.expires_at && *request.expires_at <= now) {
+    throw InputError("a token's expiry time must be in the future");
+  }
+}
+
+CreatedToken create_token(Tables& tables, const TokenRequest& request, const Token& actor, Time now) {
+  validate_token_request(request, now);
+  Transaction transaction(tables.database);
+  CreatedToken token = tables.tokens.create(request, now);
+  tables.actions.add(actor, ActionKind::create_token, formatted("token {}", token.id), "", now);
+  transaction.commit();
+  return token;
+}
+
+bool revoke_token(Tables& tables, TokenId id, const Token& actor, Time now) {
+  Transaction transaction(tables.database);
+  const std::optional<Token> token = tables.tokens.find(id);
+  if (token && !token->revoked_at) {
+    tables.tokens.revoke(id, now);
+    tables.actions.add(actor, ActionKind::revoke_token, formatted("token {}", id), "", now);
+  }
+  transaction.commit();
+  return token.has_value();
+}
+
+}  // namespace gpumatrix::server

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/store/store.hpp"
+
+// The changes that people make to tokens, through the API or with `gpumatrix token`. Each is validated and
+// recorded. `actor` has the id 0 for the command.
+
+namespace gpumatrix::server {
+
+/// Throws InputError unless a token can have these settings.
+void validate_token_request(const TokenRequest& request, Time now);
+
+CreatedToken create_token(Tables& tables, const TokenRequest& request, const Token& actor, Time now);
+
+/// Returns false if there is no such token. Revoking a token again changes nothing.
+bool revoke_token(Tables& tables, TokenId id, const Token& actor, Time now);
+
+}  // namespace gpumatrix::server
