@@ -55,6 +55,18 @@ test("two workers that share a toolkit folder install a release only once", asyn
   expect(installed()).toEqual(["12.4"]);
 });
 
+test("a sanitizer job installs compute-sanitizer, without a toolkit", ({ farm }) => {
+  const { flags, variables, installed } = setUpProvisioning(farm);
+  const sanitized =
+    "cuda: none\nbuild: none\ntest: {run: 'true', pools: [hopper], sanitize: memcheck, allow_failure: true}";
+  writeFileSync(join(farm.project, "gpumatrix.yaml"), sanitized);
+  const env = { ...farm.environment, ...variables, FAKE_GPUS: "NVIDIA H100 80GB HBM3/90/85" };
+  const result = JSON.parse(run([program, "run", "--json", ...flags], { cwd: farm.project, env }));
+  // The real tool has run, and has found that the script does not use CUDA.
+  expect(result.jobs[1].detail).toContain("the sanitizer checked nothing");
+  expect(installed()).toEqual([]);
+});
+
 test("an interrupted installation is repeated", async ({ farm }) => {
   const halfWay = join(farm.folder, "half-way");
   // The first installation hangs with ptxas deleted, which leaves an nvcc that starts but cannot compile.

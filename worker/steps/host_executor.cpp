@@ -73,7 +73,7 @@ std::unique_ptr<Executor> make_host_executor(const WorkerContext& worker, const 
       worker.registry.require_unchanged(*tools);
     }
     const fs::path sanitizer = assignment.spec.cell.sanitizer
-                                   ? worker.registry.provide_sanitizer(assignment.spec.cuda, stop)
+                                   ? worker.registry.provide_sanitizer(assignment.gpus.at(0).driver, stop)
                                    : fs::path();
     return std::make_unique<HostExecutor>(worker, assignment, job_directory, *tools, sanitizer);
   } catch (const std::runtime_error& error) {

@@ -123,29 +123,37 @@ bool Provisioner::has_installed(const ToolkitOrder& order) const {
   return fs::exists(prefix_of(order) / installed_marker);
 }
 
-void Provisioner::install(const ToolkitOrder& order, const std::stop_token& stop) const {
-  // All releases use one lock, because they share conda's package cache.
-  File lock = File::create(options_.folder / "lock");
-  while (!lock.try_lock() && !has_installed(order) && !stop.stop_requested()) {
-    std::this_thread::sleep_for(lock_retry_interval);
-  }
-  if (has_installed(order) || stop.stop_requested()) {
+void Provisioner::install(const fs::path& prefix, const Strings& packages, const std::string& what,
+                          const std::stop_token& stop) const {
+  const auto is_installed = [&] { return fs::exists(prefix / installed_marker); };
+  if (is_installed()) {
     return;
   }
-  const fs::path prefix = prefix_of(order);
-  log::info("installing CUDA {} from conda-forge into {}", order.release.text(), prefix.string());
+  // All installations use one lock, because they share conda's package cache.
+  File lock = File::create(options_.folder / "lock");
+  while (!lock.try_lock() && !is_installed() && !stop.stop_requested()) {
+    std::this_thread::sleep_for(lock_retry_interval);
+  }
+  if (is_installed()) {
+    return;
+  }
+  if (stop.stop_requested()) {
+    throw std::runtime_error(formatted("the installation of {} was stopped", what));
+  }
+  log::info("installing {} from conda-forge into {}", what, prefix.string());
   remove_tree(prefix);
-  Command command{.arguments = {conda_, "create", "--yes", "--quiet", "--prefix", prefix,
-                                "--override-channels", "--channel", "conda-forge"},
+  // With --quiet, micromamba would not say why it cannot install the packages.
+  Command command{.arguments = {conda_, "create", "--yes", "--prefix", prefix, "--override-channels",
+                                "--channel", "conda-forge"},
                   .time_limit = install_time_limit};
-  std::ranges::copy(packages_of(order), std::back_inserter(command.arguments));
+  std::ranges::copy(packages, std::back_inserter(command.arguments));
   // Keep the prefix out of conda's list of environments. Another worker searches that list for toolkits, and
   // could find this one half installed.
   command.environment["CONDA_REGISTER_ENVS"] = "false";
   command.environment["MAMBA_REGISTER_ENVS"] = "false";
   if (const Captured run = capture(command, stop); !run.exit.succeeded()) {
-    throw std::runtime_error(formatted("{} could not install CUDA {}: {}", conda_.filename().string(),
-                                       order.release.text(), run.failure_message()));
+    throw std::runtime_error(
+        formatted("{} could not install {}: {}", conda_.filename().string(), what, run.failure_message()));
   }
   if (::syncfs(lock.descriptor()) != 0) {
     throw_errno("write " + prefix.string());
@@ -153,13 +161,22 @@ void Provisioner::install(const ToolkitOrder& order, const std::stop_token& stop
   write_file(prefix / installed_marker, "");
 }
 
+fs::path Provisioner::provide_tool(const std::string& package, const DriverVersion& driver,
+                                   const std::stop_token& stop) const {
+  // conda-forge lacks the tools of some releases, but a driver runs those of any minor version.
+  int major = oldest_cuda_major;
+  for (const ToolkitFacts& facts : known_toolkits()) {
+    if (driver.at_least(facts.oldest_driver)) {
+      major = std::max(major, facts.release.part(0));
+    }
+  }
+  fs::path prefix = options_.folder / formatted("{}-{}-{}", package, major, name_of(this_platform));
+  install(prefix, {package, formatted("cuda-version={}", major)}, package, stop);
+  return prefix;
+}
+
 const Toolkit& Provisioner::provide(const ToolkitOrder& order, const std::stop_token& stop) {
-  if (!has_installed(order)) {
-    install(order, stop);
-  }
-  if (!has_installed(order)) {
-    throw std::runtime_error(formatted("the installation of CUDA {} was stopped", order.release.text()));
-  }
+  install(prefix_of(order), packages_of(order), "CUDA " + order.release.text(), stop);
   const std::scoped_lock lock(mutex_);
   auto found = provided_.find(prefix_of(order));
   if (found == provided_.end()) {

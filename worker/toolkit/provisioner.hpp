@@ -36,6 +36,10 @@ public:
   /// Returns the toolkit for `order`, installing it first if necessary. The reference is valid for the life
   /// of this object. Throws std::runtime_error with conda's error message if the installation fails.
   const Toolkit& provide(const ToolkitOrder& order, const std::stop_token& stop);
+  /// Like provide(), but installs the newest version of one package that works with a driver, without a
+  /// toolkit. Returns the prefix.
+  [[nodiscard]] fs::path provide_tool(const std::string& package, const DriverVersion& driver,
+                                      const std::stop_token& stop) const;
 
 private:
   /// Returns the machine's host compilers that the toolkit release described by `facts` accepts.
@@ -44,7 +48,9 @@ private:
   /// Returns the conda prefix for `order`. Its name depends on the list of packages, so that an existing
   /// prefix is never modified while a job uses it.
   [[nodiscard]] fs::path prefix_of(const ToolkitOrder& order) const;
-  void install(const ToolkitOrder& order, const std::stop_token& stop) const;
+  /// Installs the packages into `prefix`, unless that has been done. `what` names them in messages.
+  void install(const fs::path& prefix, const Strings& packages, const std::string& what,
+               const std::stop_token& stop) const;
 
   ProvisionOptions options_;
   fs::path conda_;

@@ -82,24 +82,14 @@ std::optional<fs::path> ToolkitRegistry::installed_sanitizer() const {
   return newest != nullptr ? newest->root / "bin" / sanitizer_program : find_program(sanitizer_program);
 }
 
-fs::path ToolkitRegistry::provide_sanitizer(const CudaVersion& cuda, const std::stop_token& stop) {
+fs::path ToolkitRegistry::provide_sanitizer(const DriverVersion& driver, const std::stop_token& stop) {
   if (const auto installed = installed_sanitizer()) {
     return *installed;
   }
-  // Install the oldest release that is new enough for the code, since a newer one may need a newer driver.
-  std::optional<CudaVersion> release;
-  for (const ToolkitInfo& offer : offers_) {
-    const bool is_new_enough = cuda.precision() == 0 || offer.version.at_least(release_of(cuda));
-    if (offer.on_demand && is_new_enough && (!release || offer.version.older_than(*release))) {
-      release = offer.version;
-    }
+  if (!provisioner_) {
+    throw std::runtime_error("this machine has no compute-sanitizer");
   }
-  if (!provisioner_ || !release) {
-    throw std::runtime_error(
-        "this machine has no compute-sanitizer, and cannot install one for the job's toolkit");
-  }
-  return provisioner_->provide({.release = *release, .packages = {sanitizer_package}}, stop).root / "bin" /
-         sanitizer_program;
+  return provisioner_->provide_tool(sanitizer_package, driver, stop) / "bin" / sanitizer_program;
 }
 
 std::optional<Tools> ToolkitRegistry::choose_toolkit(const Requirements& requirements, const JobSpec& spec,

@@ -39,9 +39,9 @@ public:
   /// also works with code from older toolkits.
   [[nodiscard]] std::optional<fs::path> installed_sanitizer() const;
   [[nodiscard]] bool can_provide_sanitizer() const { return installed_sanitizer() || provisioner_; }
-  /// Returns a compute-sanitizer for code from the toolkit `cuda`, and installs one if necessary. Throws
+  /// Returns a compute-sanitizer, and installs one that works with `driver` if necessary. Throws
   /// std::runtime_error if there is none.
-  fs::path provide_sanitizer(const CudaVersion& cuda, const std::stop_token& stop);
+  fs::path provide_sanitizer(const DriverVersion& driver, const std::stop_token& stop);
 
   LibraryIndex& libraries() { return libraries_; }
 
