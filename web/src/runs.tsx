@@ -2,11 +2,11 @@ import type { JSX } from "preact";
 import { fetchJson, queryString } from "./api/client";
 import type { Branch, BranchPage, RunSummary, RunSummaryPage } from "./api/types";
 import { EmptyState, AsyncContent, ErrorNotice } from "./components/notices";
-import { Filter, SourceName, Table, RelativeTime } from "./components/common";
+import { Filter, Pager, SourceName, Table, RelativeTime } from "./components/common";
 import { Badge, releasedAppearance, runAppearance } from "./components/status";
 import { formatElapsed, capitalize } from "./format";
 import { useLoad, useDebounced, useTitle } from "./hooks";
-import { href, hrefWith } from "./router";
+import { href } from "./router";
 import { useHasRole } from "./session";
 
 const pageSize = 25;
@@ -122,10 +122,7 @@ export function RunsPage({ params }: { params: URLSearchParams }): JSX.Element {
                     <Row key={run.id} run={run} />
                   ))}
                 </Table>
-                <nav class="pager" aria-label="Pages">
-                  {filters.cursor && <a href={hrefWith({ cursor: null })}>← Newest</a>}
-                  {next && <a href={hrefWith({ cursor: next })}>Older →</a>}
-                </nav>
+                <Pager cursor={filters.cursor} next={next} />
               </>
             )
           }

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { fetchJson, queryString } from "./api/client";
 import type { CaseHistory, CaseHistoryPage } from "./api/types";
-import { Filter, Table } from "./components/common";
+import { Filter, Pager, Table } from "./components/common";
 import { AsyncContent, EmptyState } from "./components/notices";
 import { caseTitle, formatDuration, groupBy } from "./format";
 import { useDebounced, useLoad, useTitle } from "./hooks";
-import { href, hrefWith } from "./router";
+import { href } from "./router";
 
 const pageSize = 50;
 const resultTones = { passed: "good", failed: "bad", flaky: "caution", skipped: "plain" };
@@ -86,10 +86,7 @@ export function TestsPage({ params }: { params: URLSearchParams }): JSX.Element 
                   <Row key={index} test={test} />
                 ))}
               </Table>
-              <nav class="pager" aria-label="Pages">
-                {filters.cursor && <a href={hrefWith({ cursor: null })}>← First</a>}
-                {next && <a href={hrefWith({ cursor: next })}>More →</a>}
-              </nav>
+              <Pager cursor={filters.cursor} next={next} firstLabel="First" nextLabel="More" />
             </>
           )
         }

@@ -1,10 +1,9 @@
 import type { JSX } from "preact";
 import { fetchJson, queryString } from "../api/client";
 import type { ActionPage } from "../api/types";
-import { Filter, RelativeTime, Section, Table } from "../components/common";
+import { Filter, Pager, RelativeTime, Section, Table } from "../components/common";
 import { AsyncContent } from "../components/notices";
 import { useDebounced, useLoad, useTitle } from "../hooks";
-import { hrefWith } from "../router";
 import { Tokens } from "./tokens";
 
 /** The page on which an admin manages tokens, and sees who changed what. */
@@ -41,10 +40,7 @@ export function AdminPage({ params }: { params: URLSearchParams }): JSX.Element 
                   </tr>
                 ))}
               </Table>
-              <nav class="pager" aria-label="Pages">
-                {filters.cursor && <a href={hrefWith({ cursor: null })}>← Newest</a>}
-                {next && <a href={hrefWith({ cursor: next })}>Older →</a>}
-              </nav>
+              <Pager cursor={filters.cursor} next={next} />
             </>
           )}
         </AsyncContent>

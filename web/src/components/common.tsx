@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX, RefObject } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import type { RunSummary } from "../api/types";
 import { formatTimeAgo, formatCount } from "../format";
-import { href, setParams } from "../router";
+import { href, hrefWith, setParams } from "../router";
 
 // Small components that several pages share.
 
@@ -82,6 +82,22 @@ export function NeededEntries({ entries }: { entries: string[] }): JSX.Element |
         {unnamed.length > 0 && <span title={unnamed.join("\n")}>and {unnamed.length} more</span>}
       </span>
     </small>
+  );
+}
+
+/** Links to the first and the next page of a list. `cursor` is that of the page that is shown. */
+export function Pager(props: {
+  cursor?: string;
+  next: string | null;
+  firstLabel?: string;
+  nextLabel?: string;
+}): JSX.Element {
+  const { cursor, next, firstLabel = "Newest", nextLabel = "Older" } = props;
+  return (
+    <nav class="pager" aria-label="Pages">
+      {cursor && <a href={hrefWith({ cursor: null })}>← {firstLabel}</a>}
+      {next && <a href={hrefWith({ cursor: next })}>{nextLabel} →</a>}
+    </nav>
   );
 }
 
