@@ -7,8 +7,9 @@ add_subdirectory(starter)
 gpumatrix_library(cli
   SOURCES
     actions.cpp archs.cpp artifacts.cpp audit.cpp backup.cpp cancel.cpp check.cpp completion.cpp diagnose.cpp diff.cpp
-    doctor.cpp drain.cpp gpus.cpp init.cpp kernels.cpp logs.cpp matrices.cpp prune.cpp release.cpp reproduce.cpp
-    retry.cpp run.cpp server.cpp status.cpp submit.cpp tests.cpp token.cpp toolkits.cpp worker.cpp workers.cpp
+    doctor.cpp drain.cpp gpus.cpp init.cpp kernels.cpp logs.cpp matrices.cpp projects.cpp prune.cpp release.cpp
+    reproduce.cpp retry.cpp run.cpp server.cpp status.cpp submit.cpp tests.cpp token.cpp toolkits.cpp usage.cpp
+    worker.cpp workers.cpp
   PUBLIC cli_client cli_starter server worker
   PRIVATE CLI11::CLI11 core_log nlohmann_json::nlohmann_json)
 

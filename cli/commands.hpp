@@ -32,6 +32,8 @@ void add_server(Command program);
 void add_worker(Command program);
 void add_token(Command program);
 void add_actions(Command program);
+void add_projects(Command program);
+void add_usage(Command program);
 void add_backup(Command program);
 void add_toolkits(Command program);
 void add_gpus(Command program);

@@ -32,6 +32,7 @@ public:
     run_check("containers", &Doctor::check_containers);
     run_check("GPU", &Doctor::check_gpus);
     run_check("isolation", &Doctor::check_isolation_and_disk);
+    run_check("limits", &Doctor::check_limits);
     run_check("programs", &Doctor::check_programs);
     run_check("server", &Doctor::check_server);
     if (!has_gpu_ && (!can_build_ || settings_.slots == 0)) {
@@ -101,7 +102,16 @@ private:
     const worker::Engine engine(settings_.containers);
     if (!engine.name().empty()) {
       can_build_ = true;
-      report(Tone::good, engine.name());
+      if (const worker::LimitSupport& limits = engine.limit_support(); limits.is_complete()) {
+        report(Tone::good, engine.name());
+      } else {
+        report(Tone::caution,
+               formatted("{} works, but would not enforce jobs' limits on {}", engine.name(),
+                         list_in_words(limits.names(false))),
+               "set no such limit with --container-arg; a rootless engine also needs cgroups v2, with the "
+               "controllers memory, cpu and pids delegated to "
+               "its user");
+      }
     } else if (engine.unavailable_reason().empty()) {
       report(Tone::good, "disabled by --containers none or --no-search");
     } else {
@@ -168,6 +178,20 @@ private:
     }
   }
 
+  void check_limits() {
+    const worker::LimitSupport limits = parent_cgroup_.support();
+    if (limits.is_complete()) {
+      report(Tone::good, formatted("{}, through cgroups v{}", list_in_words(limits.names()),
+                                   parent_cgroup_.cgroup.at(worker::Controller::memory).is_v2 ? 2 : 1));
+    } else {
+      report(Tone::caution,
+             formatted("limits on {} would not be enforced: {}", list_in_words(limits.names(false)),
+                       parent_cgroup_.problem),
+             "start the worker and this check in a cgroup of their own, as with: systemd-run --scope -p "
+             "Delegate=yes");
+    }
+  }
+
   void check_programs() {
     if (!find_program("bash")) {
       report(Tone::bad, "bash was not found; every build and test script needs it", "install bash");
@@ -211,6 +235,7 @@ private:
 
   const Options& options_;
   worker::WorkerOptions settings_;
+  worker::ParentCgroup parent_cgroup_ = worker::ParentCgroup::set_up();
   /// The name of the current check, which is the second column of the output.
   const char* topic_ = "";
   bool can_build_ = false;

@@ -13,11 +13,11 @@ namespace {
 
 void add_commands(Command program) {
   for (const auto add :
-       {add_init,     add_check,     add_audit,    add_diagnose, add_diff,   add_prune,
-        add_archs,    add_run,       add_submit,   add_status,   add_logs,   add_cancel,
-        add_retry,    add_artifacts, add_release,  add_kernels,  add_tests,  add_reproduce,
-        add_matrices, add_workers,   add_drain,    add_server,   add_worker, add_token,
-        add_actions,  add_backup,    add_toolkits, add_gpus,     add_doctor, add_completion}) {
+       {add_init,     add_check,   add_audit,  add_diagnose,  add_diff,     add_prune,   add_archs,
+        add_run,      add_submit,  add_status, add_logs,      add_cancel,   add_retry,   add_artifacts,
+        add_release,  add_kernels, add_tests,  add_reproduce, add_matrices, add_workers, add_drain,
+        add_server,   add_worker,  add_token,  add_actions,   add_projects, add_usage,   add_backup,
+        add_toolkits, add_gpus,    add_doctor, add_completion}) {
     add(program);
   }
 }

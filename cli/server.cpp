@@ -133,8 +133,9 @@ void add_server(Command program) {
   command.required("--data", "DIR", &options.data, "The folder for the database, sources and artifacts");
   command.option("--listen", "HOST:PORT", &options.listen,
                  "The address to listen on (default: " + options.listen + ")");
-  command.option("--config", "FILE", &options.config,
-                 "A YAML file that sets up GPU pools, worker launching, commit statuses and webhooks");
+  command.option(
+      "--config", "FILE", &options.config,
+      "A YAML file that sets up projects, GPU pools, worker launching, commit statuses and webhooks");
   command.option(
       "--lease", "TIME", &options.lease,
       "How long a worker may be unresponsive before it loses its jobs (default: " + options.lease + ")");
@@ -148,7 +149,7 @@ void add_server(Command program) {
                "Allow listening on a non-loopback address without TLS");
   command.flag("--public-badges", options.public_access.badges, "Serve status badges without a token");
   command.flag("--public-read", options.public_access.reads,
-               "Allow read access without a token, including to sources, logs and artifacts");
+               "Let anyone read the runs, sources, logs and artifacts of projects that are not private");
   command.option(
       "--max-connections", "N", &options.max_connections,
       formatted("How many requests to serve at once (default: {})", net::Listener().max_connections));

@@ -28,6 +28,9 @@ std::optional<MatrixView> fetch_stored_matrix(net::ApiClient& client, const Opti
 
 ExitCode submit(const Options& options) {
   options.prepare_reports();
+  if (options.run.untrusted && !options.save_as.empty()) {
+    throw InputError("--untrusted cannot be used with --save-as, because trusted runs would use that matrix");
+  }
   net::ApiClient client(options.server.credentials());
   Submission submission(options.run, fetch_stored_matrix(client, options));
   if (submission.is_dirty()) {

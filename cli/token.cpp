@@ -3,7 +3,7 @@
 #include "cli/render/table.hpp"
 #include "core/text/format.hpp"
 #include "core/text/suggest.hpp"
-#include "server/store/token_changes.hpp"
+#include "server/farm/token_changes.hpp"
 
 namespace gpumatrix::cli {
 namespace {
@@ -15,6 +15,7 @@ struct Options {
   std::string name;
   Strings projects;
   std::string expires = "never";
+  bool untrusted = false;
   std::string token;
 };
 
@@ -31,7 +32,8 @@ ExitCode create(const Options& options) {
                      suggest(options.role, {"admin", "submit", "read", "worker"}));
   }
   const Time now = system_time();
-  TokenRequest request{.role = *role, .name = options.name, .projects = options.projects};
+  TokenRequest request{
+      .role = *role, .name = options.name, .projects = options.projects, .untrusted = options.untrusted};
   if (options.expires != "never") {
     request.expires_at = now + parse_duration_flag("--expires", options.expires);
   }
@@ -47,9 +49,11 @@ ExitCode list(const Options& options) {
     rows.push_back(
         plain_row({std::to_string(token.id), name_of(token.role), token.name, format_time(token.created_at),
                    token.revoked_at ? format_time(*token.revoked_at) : "",
-                   token.expires_at ? format_time(*token.expires_at) : "", join(token.projects, " ")}));
+                   token.expires_at ? format_time(*token.expires_at) : "", join(token.projects, " "),
+                   token.untrusted ? "yes" : ""}));
   }
-  print_result(render_table({"id", "role", "name", "created", "revoked", "expires", "projects"}, rows));
+  print_result(
+      render_table({"id", "role", "name", "created", "revoked", "expires", "projects", "untrusted"}, rows));
   return ExitCode::passed;
 }
 
@@ -86,6 +90,8 @@ void add_token(Command program) {
                         "Let the token see and change only this project (repeatable; default: all projects)");
   create_command.option("--expires", "TIME", &create_options.expires,
                         "How long the token is valid, such as 90d (default: never expires)");
+  create_command.flag("--untrusted", create_options.untrusted,
+                      "Make every run of this token untrusted, as for pull requests from forks");
 
   Command list_command = token.add("list", "List the tokens");
   declare(list_command, list);

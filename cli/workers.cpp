@@ -92,6 +92,13 @@ ExitCode workers(const Options& options) {
     if (!worker.labels.empty()) {
       notes += printable(formatted("{} has the labels {}\n", worker.name, join(worker.labels, ", ")));
     }
+    for (const auto& [secret, projects] : worker.secret_projects) {
+      notes += printable(
+          formatted("{} gives the secret {} only to {}\n", worker.name, secret, list_in_words(projects)));
+    }
+    if (!contains(worker.limits, "memory")) {
+      notes += printable(formatted("{} does not limit the memory of jobs outside containers\n", worker.name));
+    }
     if (!contains(worker.features, feature::trace)) {
       notes += printable(formatted(
           "{} is too old to trace kernel launches, which strict tests need; update it\n", worker.name));

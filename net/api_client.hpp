@@ -57,7 +57,8 @@ public:
     std::vector<Item> items;
     std::optional<std::string> cursor = "";
     while (cursor) {
-      auto page = get<Page<Item>>(target + "?limit=1000&cursor=" + encode_path(*cursor));
+      auto page = get<Page<Item>>(target + (target.contains('?') ? "&" : "?") +
+                                  "limit=1000&cursor=" + encode_path(*cursor));
       std::ranges::move(page.items, std::back_inserter(items));
       cursor = page.next;
     }

@@ -1,3 +1,4 @@
+add_subdirectory(projects)
 add_subdirectory(scheduler)
 add_subdirectory(store)
 add_subdirectory(kernels)

@@ -23,17 +23,22 @@ Config load_config(const fs::path& path) {
   Findings findings;
   if (const NodePtr root = parse_yaml(text, findings); root && !root->is_null()) {
     findings.catch_errors(root->line, [&] {
-      read_fields(*root, "the server's config",
-                  {{"url", [&](const Node& value) { config.url = parse_at(value, normalize_url); }},
-                   {"pools",
-                    [&](const Node& value) {
-                      ConfiguredPools pools = read_configured_pools(value, folder, findings);
-                      config.pools = std::move(pools.named);
-                      config.launched = std::move(pools.launched);
-                    }},
-                   {"notify",
-                    [&](const Node& value) { config.notify = read_destinations(value, folder, findings); }}},
-                  findings);
+      read_fields(
+          *root, "the server's config",
+          {{"url", [&](const Node& value) { config.url = parse_at(value, normalize_url); }},
+           {"pools",
+            [&](const Node& value) {
+              ConfiguredPools pools = read_configured_pools(value, folder, findings);
+              config.pools = std::move(pools.named);
+              config.launched = std::move(pools.launched);
+            }},
+           {"notify", [&](const Node& value) { config.notify = read_destinations(value, folder, findings); }},
+           {"projects", nullptr}},
+          findings);
+      // Projects refer to pools, which may come later in the file.
+      if (const Node* projects = root->find("projects")) {
+        config.projects = read_projects(*projects, config.pools, findings);
+      }
     });
   }
   if (findings.has_errors()) {

@@ -2,6 +2,7 @@
 
 #include "server/launch/launch_config.hpp"
 #include "server/notify/destination.hpp"
+#include "server/projects/settings.hpp"
 
 namespace gpumatrix::server {
 
@@ -15,6 +16,7 @@ struct Config {
   std::string url;
   /// Where commit statuses and webhooks are sent.
   std::vector<Destination> notify;
+  Projects projects;
 };
 
 /// Reads the config file, or returns the defaults if `path` is empty. If the file has errors, throws an

@@ -46,8 +46,9 @@ Server::Server(const ServerOptions& options)
     : config_(options.config),
       store_(options.data),
       notifier_(store_, config_.notify, config_.url),
-      farm_(store_, options.policy, steady_clock(), private_files(options),
-            [this](RunId run, Time now) { notifier_.enqueue_messages(run, now); }),
+      farm_(
+          store_, options.policy, steady_clock(), private_files(options),
+          [this](RunId run, Time now) { notifier_.enqueue_messages(run, now); }, config_.projects),
       launch_manager_(farm_, store_, config_.launched),
       maintenance_(farm_, store_, notifier_, launch_manager_, options.retention),
       farm_handle_(farm_, [this](const std::function<void()>& action) { http_.run_on_loop(action); }),

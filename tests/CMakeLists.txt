@@ -91,12 +91,15 @@ gpumatrix_tests(unit_tests
   server/kernels/kernels_test.cpp
   server/launch/launch_test.cpp
   server/notify/status_run_test.cpp
+  server/projects/projects_test.cpp
   server/scheduler/graph_test.cpp
   server/scheduler/scheduler_test.cpp
   server/scheduler/sharing_test.cpp
   server/store/base_run_test.cpp
   server/store/store_test.cpp
+  server/store/usage_test.cpp
   worker/isolation/isolation_test.cpp
+  worker/limits/cgroup_test.cpp
   worker/local_job_test.cpp
   worker/steps/error_line_test.cpp
   worker/steps/forced_jit_test.cpp
@@ -127,9 +130,11 @@ gpumatrix_tests(e2e_tests
   e2e/incidents_test.cpp
   e2e/isolation_test.cpp
   e2e/kernels_test.cpp
+  e2e/limits_test.cpp
   e2e/notify_test.cpp
   e2e/outside_tools_test.cpp
   e2e/pipeline_test.cpp
+  e2e/projects_test.cpp
   e2e/prune_test.cpp
   e2e/reproduce_test.cpp
   e2e/run_test.cpp

@@ -1,6 +1,7 @@
 add_subdirectory(container)
 add_subdirectory(gpu)
 add_subdirectory(isolation)
+add_subdirectory(limits)
 add_subdirectory(toolkit)
 add_subdirectory(trace)
 add_subdirectory(suite)

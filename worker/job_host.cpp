@@ -17,10 +17,11 @@ WorkerInfo make_worker_info(const WorkerOptions& options, const Machine& machine
                   .slots = options.slots,
                   .gpus = machine.gpus.gpus,
                   .features = {feature::strict, feature::trace, feature::one_of, feature::pipelines,
-                               feature::inventory, feature::prune, feature::suites},
+                               feature::inventory, feature::prune, feature::suites, feature::projects},
                   .labels = options.labels,
                   .resources = options.resources,
-                  .compilers = machine.compilers};
+                  .compilers = machine.compilers,
+                  .secret_projects = options.secret_projects};
 
   std::ranges::copy(std::views::keys(options.secrets), std::back_inserter(info.secrets));
   return info;
@@ -78,6 +79,8 @@ JobHost::JobHost(const WorkerOptions& options, const Machine& machine, const Lis
           .passed = passed_environment(options.passed_variables),
           .secrets = options.secrets,
           .sandbox = set_up_sandbox(options, machine, folder_.path()),
+          .parent_cgroup = parent_cgroup_,
+          .default_limits = options.default_limits,
           .gpu_locks = gpu_locks_,
           .health = health_,
           .registry = registry_,
@@ -88,6 +91,11 @@ JobHost::JobHost(const WorkerOptions& options, const Machine& machine, const Lis
           .set_fetching = listeners.set_fetching,
           .opens_shell = options.opens_shell} {
   context_.info.isolation = context_.sandbox.isolation_methods();
+  context_.info.limits = parent_cgroup_.support().names();
+  if (!parent_cgroup_.problem.empty() && !options.sandbox.whole_machine) {
+    log::info("limits on {} are not enforced outside containers: {}",
+              list_in_words(parent_cgroup_.support().names(false)), parent_cgroup_.problem);
+  }
   context_.info.toolkits = registry_.offers();
   if (registry_.can_provide_sanitizer()) {
     context_.info.features.emplace_back(feature::sanitizer);

@@ -17,11 +17,15 @@ struct WorkerOptions {
   Strings labels;
   /// The CPUs and the memory that jobs can ask for.
   Resources resources = machine_resources();
+  /// The limits of a job that asks for no CPUs and no memory.
+  JobLimits default_limits;
   /// If true, the worker exits after one job.
   bool once = false;
   /// The names of the environment variables that are passed on to jobs.
   Strings passed_variables;
   Secrets secrets;
+  /// See WorkerInfo::secret_projects.
+  std::map<std::string, Strings> secret_projects;
   SandboxOptions sandbox;
   EngineOptions containers;
   std::optional<ProvisionOptions> provision;
@@ -59,6 +63,8 @@ public:
   std::vector<Quarantine> quarantined() { return health_.quarantined_among(info().gpus); }
 
 private:
+  /// This is the first member, because it must be set up before the others start any process.
+  ParentCgroup parent_cgroup_ = ParentCgroup::set_up();
   GpuLocks gpu_locks_;
   GpuHealth health_;
   ToolkitRegistry registry_;

@@ -38,6 +38,9 @@ LocalJobError explain_unmet_requirement(const Requirements& requirements, UnmetR
     case UnmetRequirement::secrets:
       return {.cause = "the job needs the secrets " + list_in_words(requirements.secrets),
               .fix = "pass each one with --secret"};
+    case UnmetRequirement::isolation:
+      return {.cause = "the job is untrusted, so it must be isolated",
+              .fix = "install bubblewrap, and omit --no-sandbox"};
     case UnmetRequirement::slots:
     case UnmetRequirement::toolkit:
       return {.cause = "the job needs CUDA " + requirements.cuda.value_or(CudaVersion()).text(),

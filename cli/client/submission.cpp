@@ -61,7 +61,8 @@ Submission::Submission(const RunFlags& flags, const std::optional<MatrixView>& s
                .branch = flags.branch.empty() ? flags.ref : flags.branch,
                .fail_fast = flags.fail_fast,
                .supersede = flags.supersede,
-               .strict = flags.strict} {
+               .strict = flags.strict,
+               .untrusted = flags.untrusted} {
   if (!flags.priority.empty()) {
     request_.priority = parse_priority(flags.priority);
   }
@@ -127,6 +128,10 @@ RunView Submission::send(net::ApiClient& client, const Interrupts& interrupts, A
   // Check that the server is up. The result is ignored, and the request is not retried, so that the command
   // fails immediately if no server is running.
   server_has_source(client, Digest());
+  if (request_.untrusted && !client.get<SessionView>("session").untrusted.has_value()) {
+    throw InputError("the server is too old for --untrusted, and would treat the run as trusted",
+                     "update the server");
+  }
   CreatedRun run;
   OutageHandler outage([](const std::string& line) { print_note(line + "\n"); });
   const auto attempt = [&] {

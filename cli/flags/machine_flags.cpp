@@ -10,6 +10,9 @@ constexpr std::int64_t max_slots = 1024;
 /// By default, a worker runs one build for this many cores, because each build runs compilers in parallel.
 constexpr unsigned cores_per_build = 4;
 constexpr std::size_t max_secret_bytes = 64'000;
+constexpr std::int64_t default_job_processes = 32'768;
+/// The highest limit on processes that Linux accepts.
+constexpr std::int64_t max_job_processes = 4'194'304;
 
 /// Returns the paths that were passed to `flag`. Throws InputError if one does not exist or is the root.
 std::vector<fs::path> existing_paths(std::string_view flag, const Strings& paths) {
@@ -48,6 +51,33 @@ void add_secret(const std::string& argument, worker::WorkerOptions& options) {
                      "remove --pass-env " + name);
   }
   options.secrets[name] = value;
+}
+
+/// Applies one --secret-project argument, which is `NAME=PROJECT`.
+void limit_secret(const std::string& argument, worker::WorkerOptions& options) {
+  const std::size_t equals = argument.find('=');
+  const std::string name = argument.substr(0, equals);
+  if (equals == std::string::npos || !is_plain_name(argument.substr(equals + 1))) {
+    throw InputError(formatted("--secret-project needs NAME=PROJECT, not '{}'", argument),
+                     "repeat the flag for each project");
+  }
+  if (!options.secrets.contains(name)) {
+    throw InputError(formatted("--secret-project names {}, but no --secret does", name));
+  }
+  add_unique(options.secret_projects[name], argument.substr(equals + 1));
+}
+
+JobLimits default_limits(const MachineFlags& flags) {
+  if (flags.job_processes > max_job_processes) {
+    throw InputError(formatted("--job-processes can be at most {}", max_job_processes));
+  }
+  JobLimits limits{.processes = static_cast<int>(flags.job_processes.value_or(default_job_processes))};
+  if (!flags.job_memory.empty()) {
+    limits.memory_bytes = parse_size_flag("--job-memory", flags.job_memory);
+  } else if (!flags.memory.empty()) {
+    limits.memory_bytes = parse_size_flag("--memory", flags.memory);
+  }
+  return limits;
 }
 
 /// Returns the settings for installing toolkits on demand, or nothing if no --provision flag is set.
@@ -120,6 +150,11 @@ void MachineFlags::declare(Command& command) {
   command.option("--cpus", "N", &cpus, "How many CPUs jobs can ask for with 'cpus' (default: all)");
   command.option("--memory", "SIZE", &memory,
                  "How much memory jobs can ask for with 'memory' (default: all)");
+  command.option("--job-memory", "SIZE", &job_memory,
+                 "The memory limit of a job that has no 'memory' key (default: --memory)");
+  command.option("--job-processes", "N", &job_processes,
+                 formatted("The most processes and threads in one job; 0 for no limit (default: {})",
+                           default_job_processes));
   command.option("--cache-size", "SIZE", &cache_size,
                  "Size limit for cached sources, artifacts and pruned files; 0 for no cache (default: " +
                      cache_size + ")");
@@ -128,6 +163,8 @@ void MachineFlags::declare(Command& command) {
                  "Pass this environment variable to every job (repeatable)");
   command.option("--secret", "NAME[=FILE]", &secrets,
                  "A secret, read from $NAME or FILE, for jobs whose 'secrets' key lists it (repeatable)");
+  command.option("--secret-project", "NAME=PROJECT", &secret_projects,
+                 "Give the secret NAME only to the projects that this flag names (repeatable)");
   command.flag("--no-sandbox", no_sandbox, "Do not run jobs in a bubblewrap sandbox");
   command.option("--job-user", "NAME", &job_user, "Run jobs as this user (requires root)");
   command.option("--expose", "PATH", &exposed, "Let sandboxed jobs read this file or folder (repeatable)");
@@ -150,6 +187,7 @@ worker::WorkerOptions MachineFlags::worker_options() const {
       .slots = static_cast<int>(slots.value_or(default_slots)),
       .labels = parse_labels(labels),
       .resources = offered_resources(*this),
+      .default_limits = default_limits(*this),
       .passed_variables = passed_variables,
       .sandbox = worker::SandboxOptions{.use_bubblewrap = !no_sandbox,
                                         .job_user = job_user,
@@ -165,6 +203,9 @@ worker::WorkerOptions MachineFlags::worker_options() const {
                                       .time_limit = parse_duration_flag("--probe-timeout", probe_timeout)}};
   for (const std::string& secret : secrets) {
     add_secret(secret, options);
+  }
+  for (const std::string& argument : secret_projects) {
+    limit_secret(argument, options);
   }
   return options;
 }

@@ -27,10 +27,13 @@ struct MachineFlags {
   Strings labels;
   std::optional<std::int64_t> cpus;
   std::string memory;
+  std::string job_memory;
+  std::optional<std::int64_t> job_processes;
   std::string cache_size = "10G";
   bool no_ccache = false;
   Strings passed_variables;
   Strings secrets;
+  Strings secret_projects;
   bool no_sandbox = false;
   std::string job_user;
   Strings exposed;

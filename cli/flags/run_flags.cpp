@@ -37,6 +37,8 @@ void RunFlags::declare_submit_flags(Command& command) {
                  "Queue priority, -100 to 100; higher runs first (default: from the matrix, or 0)");
   command.flag("--supersede", supersede,
                "Cancel unfinished runs that have the same project, branch and job selection");
+  command.flag("--untrusted", untrusted,
+               "Treat the code as hostile: give it no secrets, and let it change no cache or badge");
 }
 
 }  // namespace gpumatrix::cli

@@ -25,6 +25,7 @@ struct RunFlags {
   std::string commit;
   std::string priority;
   bool supersede = false;
+  bool untrusted = false;
 
   /// Declares the flags that `run` and `submit` share.
   void declare(Command& command);

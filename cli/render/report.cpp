@@ -158,7 +158,8 @@ Tone tone_of(const RunSummary& run) {
   if (!run.verdict) {
     return Tone::plain;
   }
-  if (run.verdict == Verdict::passed && run.narrowed.empty() && !run.passed_with_caveats()) {
+  if (run.verdict == Verdict::passed && run.narrowed.empty() && !run.untrusted &&
+      !run.passed_with_caveats()) {
     return Tone::good;
   }
   return run.verdict == Verdict::failed ? Tone::bad : Tone::caution;

@@ -161,6 +161,15 @@ bool GpuSelector::matches(const Gpu& gpu) const {
          (!driver || (gpu.driver.precision() > 0 && driver->matches(gpu.driver)));
 }
 
+bool GpuSelector::may_overlap(const GpuSelector& other) const {
+  const bool is_same_product =
+      group.product.empty() || other.group.product.empty() || group.name == other.group.name;
+  const bool has_capability =
+      is_any() || other.is_any() ||
+      std::ranges::find_first_of(group.capabilities, other.group.capabilities) != group.capabilities.end();
+  return is_same_product && has_capability;
+}
+
 std::string GpuSelector::describe() const {
   const std::string& name = group.product.empty() ? group.name : group.product;
   std::string text = count == 1 ? "a GPU" : formatted("{} GPUs", count);

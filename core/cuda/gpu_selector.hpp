@@ -72,6 +72,8 @@ struct GpuSelector {
 
   /// True if `gpu` meets the requirements. The caller checks that `count` such GPUs are available.
   [[nodiscard]] bool matches(const Gpu& gpu) const;
+  /// True if some GPU might match both selectors, judging by their compute capabilities and products.
+  [[nodiscard]] bool may_overlap(const GpuSelector& other) const;
   /// Returns a description such as "2 GPUs of type A100 (sm_80) with 40.0 GB on driver <550".
   [[nodiscard]] std::string describe() const;
 

@@ -106,6 +106,10 @@ struct JobSpec {
   /// True if the script mentions a variable that describes the run, such as GPUMATRIX_TAG. An older worker
   /// would leave that variable unset.
   bool reads_run_variables = false;
+  /// True if the job belongs to an untrusted run; see RunSummary::untrusted.
+  bool untrusted = false;
+  /// Globs for the only git repositories that the job's submodules may come from. Empty means any.
+  Strings repositories;
 
   [[nodiscard]] bool has_toolkit() const { return cuda.precision() > 0; }
   /// True for a test that runs on a GPU. Every other job takes one of a worker's slots.

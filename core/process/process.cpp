@@ -75,8 +75,7 @@ public:
     const std::string request = supervisor::encode_request(command, *program);
     const OwnProgram own =
         command.supervisor_path.empty() ? own_program() : OwnProgram{.file = command.supervisor_path};
-    start(command.wrapper, own.loader, command.input,
-          {output, errors, Descriptor(ends[1]).get(), File::open(own.file).descriptor()});
+    start(command, own, output, errors, Descriptor(ends[1]));
     send(request);
   }
   SupervisorProcess(const SupervisorProcess&) = delete;
@@ -123,12 +122,18 @@ public:
   }
 
 private:
-  void start(Strings arguments, const Strings& loader, std::optional<int> input,
-             const std::array<int, supervisor::program_descriptor>& descriptors) {
+  void start(const Command& command, const OwnProgram& own, int output, int errors,
+             const Descriptor& socket) {
+    std::vector<File> files;
+    files.push_back(File::open(own.file));
+    std::ranges::transform(command.cgroup_files, std::back_inserter(files), File::create);
+    std::vector descriptors{output, errors, socket.get()};
+    std::ranges::transform(files, std::back_inserter(descriptors), &File::descriptor);
+    Strings arguments = command.wrapper;
     const OwnProgram program{.file = formatted("/proc/self/fd/{}", supervisor::program_descriptor),
-                             .loader = loader};
+                             .loader = own.loader};
     std::ranges::move(program.command({supervisor::argument}), std::back_inserter(arguments));
-    pid_ = spawn(std::move(arguments), descriptors, {}, input);
+    pid_ = spawn(std::move(arguments), descriptors, {}, command.input);
   }
 
   /// Sends bytes to the supervisor. Errors are ignored, because they mean that the supervisor has exited, and
@@ -230,6 +235,8 @@ void apply_report(const std::optional<supervisor::Report>& report, const Command
     throw std::runtime_error(formatted("{} was terminated from outside by {}, for example by a shutdown",
                                        name, describe_signal(report->value)));
   }
+  exit.cpu_time = report->cpu_time;
+  exit.largest_process_bytes = report->largest_process_bytes;
   if (report->kind == Kind::exited) {
     exit.code = report->value;
   } else {

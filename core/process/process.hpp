@@ -37,6 +37,9 @@ struct Command {
   /// The descriptor to use as standard input, which is otherwise empty. If it is a terminal, it becomes the
   /// command's controlling terminal and receives the command's output too.
   std::optional<int> input;
+  /// The files through which the command joins its cgroups before it starts. The supervisor stays outside
+  /// them, so that it survives when the command exceeds a limit.
+  std::vector<fs::path> cgroup_files;
 };
 
 /// How a command ended.
@@ -51,6 +54,10 @@ struct Exit {
   /// This future is valid only if some of the command's processes survived SIGKILL, which happens when they
   /// are stuck in the GPU driver. It becomes ready once they have exited.
   std::shared_future<void> stuck;
+  /// The CPU time of the command and of the descendants that ended before it, and the peak resident memory of
+  /// the largest of those processes.
+  Duration cpu_time{0};
+  std::int64_t largest_process_bytes = 0;
 
   [[nodiscard]] bool succeeded() const { return code == 0 && !timed_out && !stopped; }
 };

@@ -14,6 +14,7 @@
 #include <csignal>
 #include <ranges>
 
+#include <sys/resource.h>
 #include "core/files/paths.hpp"
 #include "core/process/spawn.hpp"
 #include "core/text/format.hpp"
@@ -43,6 +44,7 @@ struct Request {
   std::vector<gid_t> ids;
   Strings arguments;
   Strings variables;
+  int cgroup_count = 0;
 };
 
 /// Reads exactly `size` bytes from the parent.
@@ -66,6 +68,8 @@ Request read_request() {
       request.folder = text;
     } else if (field.front() == 'i') {
       request.ids.push_back(static_cast<gid_t>(std::stoul(text)));
+    } else if (field.front() == 'c') {
+      request.cgroup_count = std::stoi(text);
     } else if (field.front() == 'a') {
       request.arguments.push_back(text);
     } else {
@@ -76,7 +80,18 @@ Request read_request() {
 }
 
 void send_report(Report::Kind kind, int value) {
-  const Report report{.kind = kind, .value = static_cast<std::uint8_t>(value)};
+  const auto to_duration = [](const timeval& time) {
+    return std::chrono::ceil<Duration>(std::chrono::seconds(time.tv_sec) +
+                                       std::chrono::microseconds(time.tv_usec));
+  };
+  rusage usage{};
+  ::getrusage(RUSAGE_CHILDREN, &usage);
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-union-access): glibc declares the field in a union.
+  const std::int64_t largest_kibibytes = usage.ru_maxrss;
+  const Report report{.kind = kind,
+                      .value = static_cast<std::uint8_t>(value),
+                      .cpu_time = to_duration(usage.ru_utime) + to_duration(usage.ru_stime),
+                      .largest_process_bytes = largest_kibibytes * 1024};
   ::send(socket_descriptor, &report, sizeof report, MSG_NOSIGNAL);
 }
 
@@ -86,6 +101,14 @@ bool switch_user(std::span<const gid_t> ids) {
   return ::fchown(STDOUT_FILENO, ids[0], ids[1]) == 0 && ::fchown(STDERR_FILENO, ids[0], ids[1]) == 0 &&
          ::setgroups(ids.size() - 1, &ids[1]) == 0 && ::setgid(ids[1]) == 0 && ::setuid(ids[0]) == 0 &&
          ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
+
+/// Moves this process into the cgroups that the parent has opened. Returns false on failure.
+bool join_cgroups(int count) {
+  return std::ranges::all_of(std::views::iota(0, count), [](int index) {
+    const Descriptor members(supervisor::first_cgroup_descriptor + index);
+    return ::write(members.get(), "0", 1) == 1;
+  });
 }
 
 /// Starts a new session. If stdin is a terminal, makes it the controlling terminal, which a shell needs for
@@ -98,8 +121,8 @@ bool start_session() {
 [[noreturn]] void exec_command(Request& request) {
   sigset_t none;
   ::sigemptyset(&none);
-  if (start_session() && (request.ids.empty() || switch_user(request.ids)) &&
-      ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
+  if (join_cgroups(request.cgroup_count) && start_session() &&
+      (request.ids.empty() || switch_user(request.ids)) && ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
       (request.folder.empty() || ::chdir(request.folder.c_str()) == 0) &&
       ::pthread_sigmask(SIG_SETMASK, &none, nullptr) == 0) {
     ::execve(request.program.c_str(), to_c_strings(request.arguments).data(),
@@ -287,6 +310,7 @@ std::string supervisor::encode_request(const Command& command, const fs::path& p
   };
   add('p', program);
   add('f', command.folder);
+  add('c', std::to_string(command.cgroup_files.size()));
   if (command.identity) {
     add('i', std::to_string(command.identity->user));
     add('i', std::to_string(command.identity->group));

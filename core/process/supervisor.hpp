@@ -26,6 +26,9 @@ inline constexpr int socket_descriptor = 3;
 /// The supervisor's executable is passed as this descriptor, because a sandbox may hide its path and an
 /// upgrade may have replaced the file.
 inline constexpr int program_descriptor = 4;
+/// Command::cgroup_files are passed as the descriptors from this one on, because a sandbox makes them
+/// read-only.
+inline constexpr int first_cgroup_descriptor = 5;
 
 /// Tells the parent how the command ended.
 struct Report {
@@ -35,6 +38,9 @@ struct Report {
   Kind kind = Kind::interrupted;
   /// The exit code, the signal or errno, depending on `kind`.
   std::uint8_t value = 0;
+  // These two members are documented in Exit.
+  Duration cpu_time{0};
+  std::int64_t largest_process_bytes = 0;
 };
 
 /// Encodes the request to run a command. `program` is the resolved path of the command's first argument.

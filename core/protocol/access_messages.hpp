@@ -20,6 +20,8 @@ struct TokenRequest {
   /// The only projects that the token can see and change. Empty means all projects.
   Strings projects;
   std::optional<Time> expires_at;
+  /// True if the token can only submit, cancel and retry untrusted runs; see RunSummary::untrusted.
+  bool untrusted = false;
 };
 
 /// An API token, without its secret.

@@ -3,6 +3,7 @@
 #include "core/protocol/analysis_messages.hpp"
 #include "core/protocol/coverage_messages.hpp"
 #include "core/protocol/kernel_messages.hpp"
+#include "core/protocol/project_messages.hpp"
 #include "core/protocol/release_messages.hpp"
 #include "core/protocol/shared_fields.hpp"
 #include "core/protocol/test_messages.hpp"
@@ -15,7 +16,7 @@ BOOST_DESCRIBE_STRUCT(Problem, (), (status, title, detail, fix, findings))
 BOOST_DESCRIBE_STRUCT(RunRequest, (),
                       (matrix, matrix_name, matrix_revision, source, tiers, only, no_gpu, no_cache, force,
                        branch, repository, priority, fail_fast, supersede, strict, matrix_path, dirty,
-                       pipeline_id, base_branch, tag, env))
+                       pipeline_id, base_branch, tag, env, untrusted))
 BOOST_DESCRIBE_STRUCT(AttemptView, (Status, AttemptFacts), (id, worker, gpus, started_at, finished_at))
 BOOST_DESCRIBE_STRUCT(JobView, (Status),
                       (id, run, kind, key, needs, entry, line, cuda, platform, pool, pool_label, capability,
@@ -25,7 +26,7 @@ BOOST_DESCRIBE_STRUCT(JobHistory, (JobView), (attempts, script))
 BOOST_DESCRIBE_STRUCT(RunSummary, (),
                       (id, project, verdict, narrowed, tiers, source, matrix_name, matrix_revision,
                        created_at, finished_at, branch, priority, fail_fast, repository, strict, matrix_path,
-                       dirty, pipeline_id, base_branch, tag, env, released_at, ready, caveats))
+                       dirty, pipeline_id, base_branch, tag, env, released_at, untrusted, ready, caveats))
 BOOST_DESCRIBE_STRUCT(RunView, (RunSummary), (jobs))
 BOOST_DESCRIBE_STRUCT(CreatedRun, (RunView), (findings))
 BOOST_DESCRIBE_STRUCT(RunEvent, (), (event, run, totals, url))
@@ -65,7 +66,7 @@ BOOST_DESCRIBE_STRUCT(WaitingJobs, (), (reason, detail, count, jobs))
 BOOST_DESCRIBE_STRUCT(PoolView, (),
                       (name, label, gpus, busy_gpus, quarantined_gpus, queued, waiting_since, on_demand,
                        waiting))
-BOOST_DESCRIBE_STRUCT(SessionView, (), (role, name, signed_in))
+BOOST_DESCRIBE_STRUCT(SessionView, (), (role, name, signed_in, projects, untrusted))
 BOOST_DESCRIBE_STRUCT(CoverageView, (TargetReport), (promised, unsupported))
 BOOST_DESCRIBE_STRUCT(TestedOn, (), (gpu, driver, state, passed, expected, job))
 BOOST_DESCRIBE_STRUCT(EntryCoverage, (), (entry, build, build_state, basis, driver, targets, tested, archs))
@@ -79,10 +80,15 @@ BOOST_DESCRIBE_STRUCT(TestSeries, (), (project, entry, pool, test))
 BOOST_DESCRIBE_STRUCT(CaseHistory, (TestSeries), (suite, name, time, recent, flakes, job))
 BOOST_DESCRIBE_STRUCT(CaseFailure, (),
                       (test, suite, name, jobs, base, is_new, is_flaky, confined_to, summary))
-BOOST_DESCRIBE_STRUCT(TokenRequest, (), (role, name, projects, expires_at))
+BOOST_DESCRIBE_STRUCT(TokenRequest, (), (role, name, projects, expires_at, untrusted))
 BOOST_DESCRIBE_STRUCT(Token, (TokenRequest), (id, created_at, revoked_at))
 BOOST_DESCRIBE_STRUCT(CreatedToken, (Token), (secret))
 BOOST_DESCRIBE_STRUCT(ActionView, (), (id, time, token, actor, kind, subject, project))
+BOOST_DESCRIBE_STRUCT(ProjectView, (),
+                      (name, visibility, max_priority, pools, repositories, max_gpus, busy_gpus))
+BOOST_DESCRIBE_STRUCT(UsageRow, (), (day, project, pool, attempts, queue_time, gpu_time))
+BOOST_DESCRIBE_STRUCT(Page<ProjectView>, (), (items, next))
+BOOST_DESCRIBE_STRUCT(Page<UsageRow>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<ActionView>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<Token>, (), (items, next))
 BOOST_DESCRIBE_STRUCT(Page<Artifact>, (), (items, next))
@@ -130,6 +136,8 @@ GPUMATRIX_JSON_MESSAGE(SessionView)
 GPUMATRIX_JSON_MESSAGE(TokenRequest)
 GPUMATRIX_JSON_MESSAGE(CreatedToken)
 GPUMATRIX_JSON_MESSAGE(Page<ActionView>)
+GPUMATRIX_JSON_MESSAGE(Page<ProjectView>)
+GPUMATRIX_JSON_MESSAGE(Page<UsageRow>)
 GPUMATRIX_JSON_MESSAGE(Page<Token>)
 GPUMATRIX_JSON_MESSAGE(Page<Artifact>)
 GPUMATRIX_JSON_MESSAGE(Page<BranchView>)

@@ -50,7 +50,7 @@ Strings JobView::other_warnings() const {
 }
 
 bool RunSummary::passed_with_caveats() const {
-  return verdict == Verdict::passed && narrowed.empty() && !ready && !caveats.empty();
+  return verdict == Verdict::passed && narrowed.empty() && !untrusted && !ready && !caveats.empty();
 }
 
 std::string RunSummary::verdict_text() const {
@@ -62,7 +62,17 @@ std::string RunSummary::verdict_text() const {
     return formatted("incomplete ({})", caveat::untested);
   }
   const std::string word = verdict ? name_of(*verdict) : "running";
-  return narrowed.empty() ? word : formatted("{} (narrowed by {})", word, join(narrowed, ", "));
+  Strings notes;
+  if (untrusted) {
+    notes.emplace_back("untrusted");
+  }
+  if (!narrowed.empty()) {
+    notes.push_back("narrowed by " + join(narrowed, ", "));
+  }
+  if (untrusted && verdict == Verdict::passed && !caveats.empty()) {
+    notes.push_back("caveats: " + join(caveat_codes(caveats), ", "));
+  }
+  return notes.empty() ? word : formatted("{} ({})", word, join(notes, "; "));
 }
 
 std::string RunView::totals() const {

@@ -54,6 +54,7 @@ struct RunRequest {
   std::string base_branch;
   std::optional<std::string> tag;
   Environment env;
+  bool untrusted = false;
 };
 
 /// One attempt to run a job on a worker, as the API shows it.
@@ -163,7 +164,11 @@ struct RunSummary {
   Environment env;
   /// When the run was released. A released run is never deleted, and cannot be retried.
   std::optional<Time> released_at;
-  /// True if the run is ready to ship: it passed, `narrowed` is empty, and no caveat blocks a release.
+  /// True if the source may be hostile, as in a pull request from a fork. Such a run gets no secrets, and
+  /// leaves nothing behind that a trusted run uses.
+  bool untrusted = false;
+  /// True if the run is ready to ship: it passed, it is neither narrowed nor untrusted, and no caveat blocks
+  /// a release.
   bool ready = false;
   /// The caveats of the run and its jobs. In a RunView, the list is complete. In a plain RunSummary, it is
   /// empty until the run ends, and then has only the first few caveats of each `code`.
@@ -309,6 +314,10 @@ struct SessionView {
   std::string name;
   /// False for an anonymous visitor to a server that allows public reading.
   bool signed_in = false;
+  /// The only projects that the caller can see. Empty means all projects.
+  Strings projects;
+  /// True if all of the caller's runs are untrusted. A server that has no untrusted runs leaves this out.
+  std::optional<bool> untrusted;
 };
 
 }  // namespace gpumatrix

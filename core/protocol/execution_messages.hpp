@@ -8,6 +8,24 @@
 
 namespace gpumatrix {
 
+/// The most that a job may use. Zero means no limit.
+struct JobLimits {
+  std::int64_t memory_bytes = 0;
+  int cpus = 0;
+  /// Threads count as processes.
+  int processes = 0;
+};
+
+/// What a job's script used, and which of its limits it ran into.
+struct ResourceUse {
+  std::int64_t peak_memory_bytes = 0;
+  Duration cpu_time{0};
+  /// True if the kernel killed one of the processes for lack of memory, under the job's limit or another one.
+  bool oom_killed = false;
+  bool reached_memory_limit = false;
+  bool reached_process_limit = false;
+};
+
 /// Everything that an executor needs to run one job.
 struct ExecutionRequest {
   Assignment assignment;
@@ -26,6 +44,8 @@ struct ExecutionRequest {
   /// True to set CUDA_FORCE_PTX_JIT, for a `force_jit` test whose inputs could not be stripped of their
   /// cubins.
   bool sets_jit_variable = false;
+  /// The limits that the executor enforces.
+  JobLimits limits;
 };
 
 /// How a job's script ended. Both `code` and `signal` are empty if the script could not be killed.
@@ -37,6 +57,7 @@ struct ScriptExit {
   /// driver.
   bool stuck = false;
   Duration elapsed{0};
+  ResourceUse use;
 
   [[nodiscard]] bool succeeded() const { return code == 0 && !timed_out; }
 };
@@ -59,9 +80,11 @@ enum class FailureKind : std::uint8_t {
   timeout,
   /// The test's file of suppressions is missing.
   sanitizer,
+  /// The job's container was killed, while it had a memory limit.
+  memory,
 };
 BOOST_DESCRIBE_ENUM(FailureKind, source_unavailable, source_unsuitable, inputs, toolkit_unavailable,
-                    image_unavailable, image_unsuitable, artifacts, prune, timeout, sanitizer)
+                    image_unavailable, image_unsuitable, artifacts, prune, timeout, sanitizer, memory)
 
 /// Why a phase of a job, such as pruning or collecting its artifacts, could not finish.
 struct PhaseFailure {

@@ -37,7 +37,7 @@ template <class T>
 concept List = std::same_as<T, std::vector<typename T::value_type>>;
 
 template <class T>
-concept StringMap = std::same_as<T, std::map<std::string, std::string>>;
+concept StringMap = std::same_as<T, std::map<std::string, typename T::mapped_type>>;
 
 /// Stores a value that is neither an object nor an array in `json`, which must be null.
 template <class T>
@@ -80,8 +80,8 @@ void write(Json& json, const T& value) {
     }
   } else if constexpr (StringMap<T>) {
     boost::json::object& object = json.emplace_object();
-    for (const auto& [name, text] : value) {
-      set_string(object[replace_invalid_utf8(name)], text);
+    for (const auto& [name, item] : value) {
+      write(object[replace_invalid_utf8(name)], item);
     }
   } else {
     write_scalar(json, value);

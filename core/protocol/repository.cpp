@@ -1,5 +1,7 @@
 #include "core/protocol/repository.hpp"
 
+#include <filesystem>
+#include "core/text/glob.hpp"
 #include "core/text/strings.hpp"
 
 namespace gpumatrix {
@@ -40,6 +42,34 @@ std::string without_credentials(const std::string& url) {
   const std::size_t start = url.find("//") + 2;
   const std::size_t at = url.substr(0, url.find('/', start)).rfind('@');
   return at == std::string::npos ? url : url.substr(0, start) + url.substr(at + 1);
+}
+
+bool is_listed_repository(const Strings& globs, const std::string& name) {
+  const auto host_of = [](const std::string& text) { return lower(text.substr(0, text.find('/'))); };
+  // The hosts are also compared alone, or a wildcard in the glob's host could match a part of the path.
+  return std::ranges::any_of(globs, [&](const std::string& glob) {
+    return glob_matches(host_of(glob), host_of(name)) && glob_matches(lower(glob), lower(name));
+  });
+}
+
+bool is_listed_git_url(const Strings& globs, const std::string& url) {
+  if (url.starts_with('/')) {
+    return std::filesystem::path(url).lexically_normal().string() == url &&
+           std::ranges::any_of(globs, [&](const std::string& glob) { return glob_matches(glob, url); });
+  }
+  const std::size_t colon = url.find(':');
+  if (colon >= url.find('/') || url.contains("::") || url.find_first_of("#?[\\") != std::string::npos) {
+    return false;
+  }
+  const std::string scheme = url.substr(0, colon);
+  const bool has_scheme = url.substr(colon).starts_with("://");
+  // In the form `user@host:path`, git ends the host at the first colon, even if an '@' follows. In other URLs
+  // than HTTP ones, it decodes '%' before it looks for the host.
+  const bool is_http = has_scheme && (scheme == "https" || scheme == "http");
+  const bool is_plain = has_scheme ? scheme == "ssh" || scheme == "git" : !url.substr(colon).contains('@');
+  const auto name = repository_name(url);
+  return (is_http || (is_plain && !url.contains('%') && (has_scheme || !url.contains("://")))) && name &&
+         is_listed_repository(globs, *name);
 }
 
 }  // namespace gpumatrix

@@ -115,6 +115,13 @@ std::optional<UnmetRequirement> check_cell(const Requirements& requirements, con
       requirements.gpus.count) {
     return UnmetRequirement::gpu;
   }
+  const bool exceeds_limit =
+      requirements.max_project_gpus > 0 && requirements.gpus.count > requirements.max_project_gpus;
+  if (exceeds_limit || std::ranges::count_if(worker.gpus, [&](const Gpu& gpu) {
+                         return requirements.accepts(gpu);
+                       }) < requirements.gpus.count) {
+    return UnmetRequirement::allowed_gpu;
+  }
   return check_environment(requirements, worker);
 }
 
@@ -150,6 +157,9 @@ Strings required_features(const JobSpec& spec) {
   }
   if (spec.cell.runner || spec.cell.is_shard() || spec.cell.share > 1 || spec.cell.sanitizer) {
     features.emplace_back(feature::suites);
+  }
+  if (spec.untrusted || !spec.repositories.empty()) {
+    features.emplace_back(feature::projects);
   }
   const bool is_new_kind_of_job =
       spec.kind == JobKind::build ? !spec.needs.empty() || !spec.build.audit
@@ -212,6 +222,13 @@ std::string describe_missing_packages(const Requirements& requirements,
 
 }  // namespace
 
+bool Requirements::accepts(const Gpu& gpu) const {
+  return gpus.matches(gpu) &&
+         (!allowed_gpus || std::ranges::any_of(*allowed_gpus, [&](const GpuSelector& allowed) {
+           return allowed.matches(gpu);
+         }));
+}
+
 Requirements requirements_of(const JobSpec& spec) {
   Requirements requirements{.kind = spec.kind,
                             .platform = spec.platform,
@@ -220,7 +237,8 @@ Requirements requirements_of(const JobSpec& spec) {
                             .features = required_features(spec),
                             .labels = spec.labels,
                             .packages = spec.packages,
-                            .resources = spec.resources};
+                            .resources = spec.resources,
+                            .isolation = spec.untrusted && spec.image.empty()};
   if (spec.kind == JobKind::cell) {
     requirements.gpus = spec.cell.gpus;
     requirements.sanitizer = spec.cell.sanitizer && !requirements.container;
@@ -250,7 +268,12 @@ Requirements requirements_of(const JobSpec& spec) {
 Requirements requirements_of(const Assignment& assignment) {
   Requirements requirements = requirements_of(assignment.spec);
   requirements.link = requirements.link || assignment.must_link;
+  requirements.project = assignment.project;
   return requirements;
+}
+
+std::string share_group_of(const JobSpec& spec, const std::string& project, RunId run) {
+  return spec.untrusted ? formatted("{} run {}", project, run) : project;
 }
 
 bool prunes_libraries(const JobSpec& spec) {
@@ -271,11 +294,16 @@ std::optional<UnmetRequirement> find_unmet_requirement(const Requirements& requi
   if (const auto unmet = is_build ? check_build(requirements, worker) : check_cell(requirements, worker)) {
     return unmet;
   }
-  if (!contains_all(worker.secrets, requirements.secrets)) {
+  if (!std::ranges::all_of(requirements.secrets, [&](const std::string& secret) {
+        return worker.offers_secret(secret, requirements.project);
+      })) {
     return UnmetRequirement::secrets;
   }
   if (!contains_all(worker.features, requirements.features)) {
     return UnmetRequirement::features;
+  }
+  if (requirements.isolation && worker.isolation.empty()) {
+    return UnmetRequirement::isolation;
   }
   if (requirements.sanitizer && !contains(worker.features, feature::sanitizer)) {
     return UnmetRequirement::sanitizer;
@@ -288,7 +316,7 @@ std::optional<UnmetRequirement> find_unmet_requirement(const Requirements& requi
                                                                : UnmetRequirement::memory;
   }
   const auto is_usable = [&](const Gpu& gpu) {
-    return requirements.gpus.matches(gpu) && !is_quarantined(gpu, worker);
+    return requirements.accepts(gpu) && !is_quarantined(gpu, worker);
   };
   if (!is_build && std::ranges::count_if(worker.gpus, is_usable) < requirements.gpus.count) {
     return UnmetRequirement::health;
@@ -311,6 +339,13 @@ std::string describe_unmet_requirement(const Requirements& requirements, UnmetRe
       return "no worker runs " + describe_slot_jobs(requirements);
     case UnmetRequirement::gpu:
       return "no worker has " + requirements.gpus.describe();
+    case UnmetRequirement::allowed_gpu:
+      return formatted(
+          "the job needs {}, but its project's 'pools' or 'max_gpus' in the server's config rules out every "
+          "such worker",
+          requirements.gpus.describe());
+    case UnmetRequirement::isolation:
+      return "the run is untrusted, but no suitable worker isolates its jobs";
     case UnmetRequirement::platform:
       return uses_gpus ? formatted("no {} worker has {}", platform, requirements.gpus.describe())
                        : formatted("no {} worker runs {}", platform, describe_slot_jobs(requirements));
@@ -342,7 +377,8 @@ std::string describe_unmet_requirement(const Requirements& requirements, UnmetRe
     case UnmetRequirement::builder_gpu:
       return formatted("no worker with {} has a GPU, which 'archs: native' needs", cuda);
     case UnmetRequirement::secrets:
-      return "no suitable worker has the secrets " + join(requirements.secrets, ", ");
+      return formatted("no suitable worker has the secrets {} for the project {}",
+                       join(requirements.secrets, ", "), requirements.project);
     case UnmetRequirement::features:
       return formatted("waiting for a newer worker: every suitable worker is too old to support '{}'",
                        join(requirements.features, "' and '"));

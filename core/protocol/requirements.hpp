@@ -38,16 +38,30 @@ struct Requirements {
   /// How many jobs may use the job's GPUs at once. They must all have the same `share_group`.
   int share = 1;
   std::string share_group;
+  /// True if the worker must isolate the job, which is untrusted.
+  bool isolation = false;
+  /// The job's project. The scheduler sets it only if a requirement depends on it, so that the jobs of
+  /// different projects can otherwise share a subqueue.
+  std::string project;
+  /// If set, the job's project may use only the GPUs that one of these selectors matches.
+  std::optional<std::vector<GpuSelector>> allowed_gpus;
+  /// The most GPUs that the job's project may hold at once, or 0 for no limit.
+  int max_project_gpus = 0;
 
   /// True if the job takes GPUs. Every other job takes one of the worker's slots.
   [[nodiscard]] bool uses_gpus() const { return kind == JobKind::cell && !gpus.is_none(); }
+  /// True if the GPU is of the kind that the job asks for, and the job's project may use it.
+  [[nodiscard]] bool accepts(const Gpu& gpu) const;
   bool operator==(const Requirements&) const = default;
 };
 
 Requirements requirements_of(const JobSpec& spec);
-/// Returns the requirements of `assignment.spec`, and also sets `link` if the server requires it with
-/// `must_link`.
+/// Returns the requirements of `assignment.spec`, with the assignment's project, and with `link` if the
+/// server requires it with `must_link`.
 Requirements requirements_of(const Assignment& assignment);
+/// Returns the name of the jobs that may share a GPU with this one: those of its project, or only those of
+/// its run if that is untrusted.
+std::string share_group_of(const JobSpec& spec, const std::string& project, RunId run);
 /// Returns true if the job prunes any of the toolkit's libraries.
 bool prunes_libraries(const JobSpec& spec);
 
@@ -56,6 +70,8 @@ bool prunes_libraries(const JobSpec& spec);
 enum class UnmetRequirement : std::uint8_t {
   slots,
   gpu,
+  /// The worker has the GPUs, but the settings of the job's project rule them out.
+  allowed_gpu,
   platform,
   container,
   toolkit,
@@ -66,6 +82,7 @@ enum class UnmetRequirement : std::uint8_t {
   builder_gpu,
   secrets,
   features,
+  isolation,
   sanitizer,
   labels,
   cpus,

@@ -17,7 +17,8 @@ BOOST_DESCRIBE_STRUCT(Resources, (), (cpus, memory_bytes))
 BOOST_DESCRIBE_STRUCT(Quarantine, (), (uuid, reason))
 BOOST_DESCRIBE_STRUCT(WorkerInfo, (),
                       (name, version, platform, slots, toolkits, gpus, quarantined, secrets, isolation,
-                       containers, features, disk_full, labels, resources, compilers))
+                       containers, features, disk_full, labels, resources, compilers, secret_projects,
+                       limits))
 BOOST_DESCRIBE_STRUCT(Source, (), (sha256, git, ref, commit))
 BOOST_DESCRIBE_STRUCT(Artifact, (), (path, sha256, size, executable))
 BOOST_DESCRIBE_STRUCT(Status, (), (state, reason, detail))
@@ -40,6 +41,6 @@ BOOST_DESCRIBE_STRUCT(AttemptFacts, (),
                       (exit_code, signal, cuda_error, nvcc, host_compiler, image, pruned, warnings, audited,
                        prediction, disagrees, tests, reused_from, links, stuck, gpu_work, has_unnamed_kernels,
                        trace_note, unconfirmed_launches, error_line, not_inspected, only_repackaged,
-                       toolkit_fatbins, shard))
+                       toolkit_fatbins, shard, peak_memory_bytes, cpu_time))
 
 }  // namespace gpumatrix

@@ -43,6 +43,7 @@ inline constexpr const char* launches = "launches";
 inline constexpr const char* inputs = "inputs";
 inline constexpr const char* cases = "cases";
 inline constexpr const char* sanitizer = "sanitizer";
+inline constexpr const char* memory = "memory";
 // `image` is a reason for `failed` if the container image lacks what the entry needs, and for `errored` if
 // the image cannot be pulled or started. The same holds for `source`.
 inline constexpr const char* image = "image";

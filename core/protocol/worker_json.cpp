@@ -22,7 +22,7 @@ BOOST_DESCRIBE_STRUCT(CellSpec, (),
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (kind, entry, line, cuda, platform, compiler, archs, image, vars, env, secrets, script,
                        allow_failure, strict, queue_timeout, build, cell, needs, git, labels, packages,
-                       resources, reads_run_variables))
+                       resources, reads_run_variables, untrusted, repositories))
 BOOST_DESCRIBE_STRUCT(Claim, (), (running, stopping, accept, draining, quarantined, fetching, disk_full))
 BOOST_DESCRIBE_STRUCT(Assignment, (),
                       (attempt, job, run, spec, source, inputs, gpus, must_link, private_paths, project,
@@ -47,9 +47,12 @@ BOOST_DESCRIBE_STRUCT(AuditReport, (), (files, problems, reach, findings, packag
 BOOST_DESCRIBE_STRUCT(AttemptResult, (Status, AttemptFacts),
                       (artifacts, audit, inventory, cases, kernels, quarantined, build_key, disk_full))
 
+BOOST_DESCRIBE_STRUCT(JobLimits, (), (memory_bytes, cpus, processes))
+BOOST_DESCRIBE_STRUCT(ResourceUse, (),
+                      (peak_memory_bytes, cpu_time, oom_killed, reached_memory_limit, reached_process_limit))
 BOOST_DESCRIBE_STRUCT(ExecutionRequest, (),
-                      (assignment, secrets, passed, gpus, reuse, opens_shell, sets_jit_variable))
-BOOST_DESCRIBE_STRUCT(ScriptExit, (), (code, signal, timed_out, stuck, elapsed))
+                      (assignment, secrets, passed, gpus, reuse, opens_shell, sets_jit_variable, limits))
+BOOST_DESCRIBE_STRUCT(ScriptExit, (), (code, signal, timed_out, stuck, elapsed, use))
 BOOST_DESCRIBE_STRUCT(PhaseFailure, (), (kind, detail))
 BOOST_DESCRIBE_STRUCT(DriverError, (), (stage, code, kernel))
 BOOST_DESCRIBE_STRUCT(LaunchTrace, (), (launches, kernels, has_all_names, loaded_driver, errors))

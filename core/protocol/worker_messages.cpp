@@ -9,6 +9,12 @@ constexpr std::uint64_t checksum_modulus = std::uint64_t{1} << 52U;
 
 }  // namespace
 
+bool WorkerInfo::offers_secret(const std::string& secret, const std::string& project) const {
+  const auto projects = secret_projects.find(secret);
+  return contains(secrets, secret) &&
+         (projects == secret_projects.end() || contains(projects->second, project));
+}
+
 CaseChecksum CaseChecksum::of(std::string_view key) {
   const auto hash = value_at<std::uint64_t>(Digest::of(key).bytes());
   return {.count = 1, .sum = static_cast<std::int64_t>(hash % checksum_modulus)};

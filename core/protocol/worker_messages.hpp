@@ -40,6 +40,8 @@ inline constexpr const char* prune = "prune";
 inline constexpr const char* suites = "suites";
 /// The worker has compute-sanitizer, or can install it.
 inline constexpr const char* sanitizer = "sanitizer";
+/// The worker understands untrusted runs, and the `repositories` setting of a project.
+inline constexpr const char* projects = "projects";
 }  // namespace feature
 
 /// The HTTP header that carries a random secret, which each worker generates for itself. The secret prevents
@@ -109,6 +111,13 @@ struct WorkerInfo {
   Resources resources;
   /// The machine's native C++ compilers, for entries with `cuda: none`.
   std::vector<HostCompiler> compilers;
+  /// The projects that each secret is limited to. A secret that is not listed here is for all projects.
+  std::map<std::string, Strings> secret_projects;
+  /// The limits that the worker enforces for jobs outside containers: "memory", "cpus" and "processes".
+  Strings limits;
+
+  /// True if the worker has this secret, and gives it to the project's jobs.
+  [[nodiscard]] bool offers_secret(const std::string& secret, const std::string& project) const;
 };
 
 /// The source code of a run: either an uploaded archive, or a git repository and a ref.
@@ -338,6 +347,10 @@ struct AttemptFacts {
   std::vector<FatbinRange> toolkit_fatbins;
   /// Set for a test that has a `runner` or is a shard.
   std::optional<ShardFacts> shard;
+  /// The most memory that the script used at once, and the CPU time of all its processes. Both are empty if
+  /// the script did not run, or if the worker is too old to measure them.
+  std::optional<std::int64_t> peak_memory_bytes;
+  std::optional<Duration> cpu_time;
 };
 
 /// The report that a worker sends when an attempt ends.

@@ -44,10 +44,42 @@ void pull_lfs_files(GitRunner git) {
   assume_unchanged(git, files);
 }
 
+/// Checks out the submodules one level at a time, so that each URL is checked before git fetches from it.
+void update_listed_submodules(const GitRunner& top, const Strings& allowed) {
+  std::vector<GitRunner> pending{top};
+  while (!pending.empty()) {
+    const GitRunner git = std::move(pending.back());
+    pending.pop_back();
+    if (!fs::exists(git.folder / ".gitmodules")) {
+      continue;
+    }
+    // This resolves relative URLs, and writes all URLs to the repository's config.
+    git({"submodule", "--quiet", "init"});
+    for (const std::string& setting : git.paths({"config", "--local", "--null", "--list"})) {
+      const std::string key = setting.substr(0, setting.find('\n'));
+      if (!key.starts_with("submodule.") || !key.ends_with(".url")) {
+        continue;
+      }
+      if (const std::string url = setting.substr(setting.find('\n') + 1); !is_listed_git_url(allowed, url)) {
+        throw InputError(
+            formatted("{}: the submodule {} is not among the project's 'repositories' in the server's config",
+                      git.failure, without_credentials(url)));
+      }
+    }
+    git({"submodule", "--quiet", "update"});
+    for (const std::string& path :
+         git.paths({"submodule", "--quiet", "foreach", R"(printf '%s\0' "$sm_path")"})) {
+      pending.push_back(git);
+      pending.back().folder /= path;
+    }
+  }
+}
+
 }  // namespace
 
 RemoteCheckout::RemoteCheckout(const std::string& url, const std::string& ref, const fs::path& folder,
-                               const GitOptions& options, const std::stop_token& stop)
+                               const GitOptions& options, const std::stop_token& stop,
+                               const Strings& allowed_submodules)
     : git_{.folder = folder,
            .failure = formatted("cannot get '{}' from {}", ref, without_credentials(url)),
            .options = credential_options(url),
@@ -57,7 +89,9 @@ RemoteCheckout::RemoteCheckout(const std::string& url, const std::string& ref, c
   git_({"remote", "add", "--", "origin", without_credentials(url)});
   commit_ = git_({"rev-parse", "--verify", fetch(ref, options.history) + "^{commit}"});
   git_({"checkout", "--quiet", "--detach", commit_});
-  if (fs::exists(folder / ".gitmodules")) {
+  if (!allowed_submodules.empty()) {
+    update_listed_submodules(git_, allowed_submodules);
+  } else if (fs::exists(folder / ".gitmodules")) {
     git_({"submodule", "--quiet", "update", "--init", "--recursive"});
   }
   if (options.lfs) {

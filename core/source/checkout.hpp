@@ -10,8 +10,10 @@ namespace gpumatrix {
 class RemoteCheckout {
 public:
   /// Checks out a branch, tag or commit into `folder`, with its submodules, and with what `options` asks for.
+  /// Unless `allowed_submodules` is empty, one of those globs must match each submodule's repository.
   RemoteCheckout(const std::string& url, const std::string& ref, const fs::path& folder,
-                 const GitOptions& options = {}, const std::stop_token& stop = {});
+                 const GitOptions& options = {}, const std::stop_token& stop = {},
+                 const Strings& allowed_submodules = {});
 
   [[nodiscard]] const std::string& commit() const { return commit_; }
   /// Asks the repository for the tags that point to the commit.

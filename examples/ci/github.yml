@@ -36,6 +36,7 @@ jobs:
         run: gpumatrix check # if the matrix uses the server's named pools, add --config FILE
 
       # A pull request from a fork gets no secrets, so this step fails for it instead of passing untested.
+      # To test such pull requests, see github-forks.yml.
       - name: Build and test
         env:
           GPUMATRIX_SERVER: ${{ vars.GPUMATRIX_SERVER }}

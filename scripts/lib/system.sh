@@ -6,6 +6,19 @@ source "$(dirname "${BASH_SOURCE[0]}")/cross.sh"
 # shellcheck source=scripts/lib/old_toolkits.sh
 source "$(dirname "${BASH_SOURCE[0]}")/old_toolkits.sh"
 
+# Unpacks Debian's kernel for the virtual machine that tests cgroups. Installing it would change how this machine boots.
+provide_kernel() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/gpumatrix/kernel package
+  install_packages qemu-system-x86 busybox-static cpio
+  if [[ ! -d $folder/boot ]]; then
+    as_root apt-get update -qq >&2 || true
+    package=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ { print $2 }')
+    say "unpacking $package into $folder"
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get download -qq "$package" >&2 && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+  fi
+}
+
 # shellcheck disable=SC2154 # setup.sh sets root.
 prepare_system_tests() {
   install_packages podman runc buildah mmdebstrap debian-archive-keyring qemu-user systemd file
@@ -22,6 +35,7 @@ prepare_system_tests() {
     cross_build
     install_packages g++-11-aarch64-linux-gnu
     provide_old_toolkits
+    provide_kernel
     install_packages python3-venv
     "$root/scripts/release"
   fi

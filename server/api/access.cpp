@@ -34,9 +34,10 @@ Token authorize(const net::Request& request, Role needed, const Services& servic
   const std::string secret = header_secret.empty() ? secret_in_cookie(request) : header_secret;
   const bool is_read_only = request.method == "GET" || request.method == "HEAD";
   const auto token = services.store.tokens.authenticate(secret);
-  if (!token && header_secret.empty() && services.public_access.reads && needed == Role::read &&
-      is_read_only) {
-    return {TokenRequest{.role = Role::read}};
+  if (!token && header_secret.empty() && needed == Role::read && is_read_only) {
+    if (auto visitor = services.public_access.visitor(services.farm.projects(), services.store.runs)) {
+      return *std::move(visitor);
+    }
   }
   if (secret.empty()) {
     throw net::HttpError(401, "this route needs the header 'Authorization: Bearer TOKEN'");

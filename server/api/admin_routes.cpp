@@ -2,7 +2,7 @@
 
 #include "server/api/routes.hpp"
 #include "server/farm/request_error.hpp"
-#include "server/store/token_changes.hpp"
+#include "server/farm/token_changes.hpp"
 
 namespace gpumatrix::server::routes {
 

@@ -36,7 +36,8 @@ struct Route {
   std::unique_ptr<net::BodySink> (*open_sink)(const Call&) = nullptr;
 };
 
-// scope.cpp decides which of these routes a project token may call. A route that it does not know is closed.
+// scope.cpp decides which of these routes a project token or an untrusted token may call.
+// A route that it does not know is closed.
 // clang-format off
 constexpr std::array route_table{
     Route{"GET",    "session",                       Role::read,   routes::get_session},
@@ -90,6 +91,8 @@ constexpr std::array route_table{
     Route{"POST",   "workers/{name}/drain",          Role::admin,  routes::drain_worker},
     Route{"POST",   "workers/{name}/resume",         Role::admin,  routes::resume_worker},
     Route{"GET",    "pools",                         Role::read,   routes::list_pools},
+    Route{"GET",    "usage",                         Role::read,   routes::list_usage},
+    Route{"GET",    "projects",                      Role::read,   routes::list_projects},
     Route{"GET",    "projects/{project}/badge.svg",  Role::read,   routes::get_badge},
     Route{"GET",    "/metrics",                      Role::read,   routes::get_metrics},
     Route{"PUT",    "workers/{session}",             Role::worker, routes::register_worker},
@@ -241,10 +244,12 @@ net::RequestHandler Api::receive(const net::Request& request) {
     }};
   }
   auto [route, arguments] = find_route(request);
-  const bool is_public = route->respond == routes::get_badge && services_.public_access.badges;
+  const bool is_public =
+      route->respond == routes::get_badge &&
+      services_.public_access.shows_badge(services_.farm.projects().settings_of(arguments.front()));
   const Call call{services_, request, is_public ? Token() : authorize(request, route->role, services_),
                   std::move(arguments)};
-  enforce_project_scope(route->pattern, call);
+  enforce_scope(route->pattern, call);
   return {.max_body_bytes = route->method == "GET" ? ignored_body_limit : route->max_body_bytes,
           .sink = route->open_sink != nullptr ? route->open_sink(call) : nullptr,
           .respond = std::bind_front(respond, route, call),

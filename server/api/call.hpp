@@ -3,20 +3,15 @@
 #include "core/protocol/json.hpp"
 #include "core/text/format.hpp"
 #include "net/http_server.hpp"
+#include "server/api/public_access.hpp"
 #include "server/api/watched_runs.hpp"
 #include "server/launch/launch_manager.hpp"
 #include "server/notify/notifier.hpp"
 
 namespace gpumatrix::server {
 
-/// Says which requests the server allows without a token: all read-only routes, or status badges.
-struct PublicAccess {
-  bool reads = false;
-  bool badges = false;
-};
-
 /// The parts of the server that handlers use. Work that runs off the event loop may only use `farm_handle`,
-/// `named_pools`, `store.blobs` and `store.open_reader()`.
+/// `farm.projects()`, `named_pools`, `store.blobs` and `store.open_reader()`.
 struct Services {
   Farm& farm;
   const FarmHandle& farm_handle;

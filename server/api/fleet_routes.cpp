@@ -23,6 +23,18 @@ void hide_other_projects(const Call& call, std::vector<JobId>& jobs) {
   });
 }
 
+/// Removes other projects' jobs, the names of those projects, and the secrets that only they can use.
+void hide_other_projects(const Call& call, WorkerView& worker) {
+  hide_other_projects(call, worker.jobs);
+  for (auto& [secret, projects] : worker.secret_projects) {
+    std::erase_if(projects, [&](const std::string& project) { return !call.token.reaches(project); });
+    if (projects.empty()) {
+      std::erase(worker.secrets, secret);
+    }
+  }
+  std::erase_if(worker.secret_projects, [](const auto& secret) { return secret.second.empty(); });
+}
+
 /// Removes the reasons why other projects' jobs wait, since those name their images, labels and secrets.
 void hide_other_projects(const Call& call, PoolView& pool) {
   for (WaitingJobs& waiting : pool.waiting) {
@@ -44,7 +56,7 @@ net::Response resume_worker(const Call& call, Body /*body*/) {
 net::Response list_workers(const Call& call, Body /*body*/) {
   std::vector<WorkerView> workers = view_workers(call.farm.scheduler(), call.farm.now());
   if (call.token.is_limited()) {
-    std::ranges::for_each(workers, [&](WorkerView& worker) { hide_other_projects(call, worker.jobs); });
+    std::ranges::for_each(workers, [&](WorkerView& worker) { hide_other_projects(call, worker); });
   }
   return sorted_page_response(call, std::move(workers), &WorkerView::id);
 }
@@ -54,6 +66,8 @@ net::Response list_pools(const Call& call, Body /*body*/) {
       view_pools(call.farm.scheduler(), call.named_pools, call.farm.now(), call.launch_manager.launchable());
   pools.launchers = call.launch_manager.views();
   if (call.token.is_limited()) {
+    // A note can quote the requirements of any project's job.
+    std::ranges::for_each(pools.launchers, [](LauncherView& launcher) { launcher.note.clear(); });
     hide_other_projects(call, pools.builds);
     std::ranges::for_each(pools.items, [&](PoolView& pool) { hide_other_projects(call, pool); });
   }

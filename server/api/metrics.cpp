@@ -86,6 +86,21 @@ void add_counters(MetricsWriter& out, Counters counters) {
   }
 }
 
+void add_usage(MetricsWriter& out, const std::vector<UsageRow>& usage) {
+  const auto add_counter = [&](std::string_view name, std::string_view help, const auto& value_of) {
+    out.start_family(name, "counter", help);
+    for (const UsageRow& row : usage) {
+      out.add_sample(label("project", row.project.value_or("")) + "," + label("pool", row.pool.value_or("")),
+                     value_of(row));
+    }
+  };
+  add_counter("gpu_seconds_total", "Time for which attempts have held GPUs.",
+              [](const UsageRow& row) { return seconds(row.gpu_time); });
+  add_counter("queue_seconds_total", "Time that attempts have waited for a worker.",
+              [](const UsageRow& row) { return seconds(row.queue_time); });
+  add_counter("attempts_total", "Attempts that have started.", std::mem_fn(&UsageRow::attempts));
+}
+
 void add_outbox(MetricsWriter& out, const Call& call) {
   auto waiting = call.store.outbox.counts();
   const auto by_destination = call.notifier.delivery_counts();
@@ -115,6 +130,7 @@ net::Response get_metrics(const Call& call, Body /*body*/) {
                                        [](const auto& worker) { return worker.second.info.has_value(); }));
   add_pools(out, view_pools(call.farm.scheduler(), call.named_pools, call.farm.now()), call.farm.now());
   add_counters(out, call.farm.counters());
+  add_usage(out, call.store.usage.totals({}));
   out.start_family("launches", "gauge", "Workers that have been requested from Slurm or Kubernetes.");
   for (const LauncherView& launcher : call.launch_manager.views()) {
     out.add_sample(label("pool", launcher.pool) + "," + label("state", "starting"), launcher.starting);

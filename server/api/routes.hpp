@@ -72,6 +72,10 @@ net::Response drain_worker(const Call& call, Body body);
 net::Response resume_worker(const Call& call, Body body);
 net::Response list_pools(const Call& call, Body body);
 
+// project_routes.cpp
+net::Response list_projects(const Call& call, Body body);
+net::Response list_usage(const Call& call, Body body);
+
 // badge.cpp, metrics.cpp
 net::Response get_badge(const Call& call, Body body);
 net::Response get_metrics(const Call& call, Body body);

@@ -48,7 +48,7 @@ struct StartedRun {
 /// Validates a submission and starts its run. Call this off the event loop.
 StartedRun submit(const Call& call, Body body) {
   Submission submission = plan_submission(decode_json<RunRequest>(body, UnknownFields::refuse), call.store,
-                                          call.named_pools, call.token);
+                                          call.named_pools, call.token, call.farm.projects());
   submission.run.token = call.token.id;
   if (const std::string key = net::value_of(call.request.headers, "idempotency-key"); !key.empty()) {
     require_label("the idempotency key", key);

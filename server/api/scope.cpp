@@ -52,13 +52,19 @@ constexpr std::array path_rules{
 
 /// The routes whose path names nothing that belongs to a project. Add a route here only if it has no data of
 /// any project, or limits that data to Token::projects.
-constexpr std::array<std::string_view, 8> filtered_routes{"session", "check", "matrices", "branches",
-                                                          "runs",    "tests", "workers",  "pools"};
+constexpr std::array<std::string_view, 10> filtered_routes{
+    "session", "check", "matrices", "branches", "runs", "tests", "workers", "pools", "usage", "projects"};
 
-}  // namespace
+/// The routes that describe the farm's machines. That a project is public does not make them public.
+constexpr std::array<std::string_view, 2> fleet_routes{"workers", "pools"};
 
-void enforce_project_scope(std::string_view pattern, const Call& call) {
-  if (!call.token.is_limited() || std::ranges::find(filtered_routes, pattern) != filtered_routes.end()) {
+/// The only routes with which an untrusted token can make a change: to no run, or to an untrusted one.
+constexpr std::array<std::string_view, 4> submission_routes{"session", "check", "sources/{sha256}", "runs"};
+constexpr std::array<std::string_view, 3> run_control_routes{"runs/{id}/cancel", "runs/{id}/retry",
+                                                             "runs/{id}/jobs/{job}/retry"};
+
+void enforce_projects(std::string_view pattern, const Call& call) {
+  if (contains(filtered_routes, pattern)) {
     return;
   }
   for (const PathRule& rule : path_rules) {
@@ -69,6 +75,31 @@ void enforce_project_scope(std::string_view pattern, const Call& call) {
   }
   throw RequestError(RequestError::Kind::forbidden,
                      "this route needs a token that is not limited to projects");
+}
+
+void enforce_untrusted(std::string_view pattern, const Call& call) {
+  const bool is_allowed = call.request.method == "GET" || call.request.method == "HEAD" ||
+                          contains(submission_routes, pattern) ||
+                          (contains(run_control_routes, pattern) && find_run(call).untrusted);
+  if (!is_allowed) {
+    throw RequestError(RequestError::Kind::forbidden,
+                       "an untrusted token can only submit, cancel and retry untrusted runs");
+  }
+}
+
+}  // namespace
+
+void enforce_scope(std::string_view pattern, const Call& call) {
+  if (call.token.is_limited()) {
+    if (call.token.id == 0 && !call.public_access.reads && contains(fleet_routes, pattern)) {
+      throw RequestError(RequestError::Kind::forbidden, "the state of the farm's machines is not public",
+                         "sign in with a token");
+    }
+    enforce_projects(pattern, call);
+  }
+  if (call.token.untrusted) {
+    enforce_untrusted(pattern, call);
+  }
 }
 
 }  // namespace gpumatrix::server

@@ -4,9 +4,9 @@
 
 namespace gpumatrix::server {
 
-/// Throws unless the route is open to project tokens, and what its path names is within the reach of the
-/// caller's token. `pattern` is the route's pattern in the route table. This runs before any handler, and
-/// does nothing for a token that reaches all projects.
-void enforce_project_scope(std::string_view pattern, const Call& call);
+/// Throws unless the call stays within what its token reaches: its projects, and for a change by an untrusted
+/// token, untrusted runs. `pattern` is the route's path pattern. This runs before every handler, and denies
+/// such tokens any route that it has no rule for.
+void enforce_scope(std::string_view pattern, const Call& call);
 
 }  // namespace gpumatrix::server

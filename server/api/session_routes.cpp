@@ -4,8 +4,11 @@
 namespace gpumatrix::server::routes {
 
 net::Response get_session(const Call& call, Body /*body*/) {
-  return json_response(SessionView{
-      .role = name_of(call.token.role), .name = call.token.name, .signed_in = call.token.id != 0});
+  return json_response(SessionView{.role = name_of(call.token.role),
+                                   .name = call.token.name,
+                                   .signed_in = call.token.id != 0,
+                                   .projects = call.token.projects,
+                                   .untrusted = call.token.untrusted});
 }
 
 net::Response sign_in(const Call& call, Body body) {

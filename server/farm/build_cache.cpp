@@ -49,6 +49,10 @@ BuildOffer BuildCache::offer(const AttemptRecord& attempt, const Digest& key) {
     transaction.commit();
     return {.reuse = std::move(earlier)};
   }
+  // No build should wait for an untrusted one, whose result does not enter the cache.
+  if (require_found(store_.jobs.find(attempt.job), "such job").spec.untrusted) {
+    return {};
+  }
   release(attempt.view.id);
   const auto [builder, is_first] =
       builders_.try_emplace({*project, key.text()}, Builder{.attempt = attempt.view.id, .job = attempt.job});
@@ -66,7 +70,7 @@ bool BuildCache::offers_file(const AttemptRecord& attempt, const Digest& digest)
 
 void BuildCache::record(const AttemptRecord& attempt, const JobRecord& job, const AttemptResult& result,
                         Time now) {
-  if (job.spec.kind != JobKind::build || result.state == JobState::errored) {
+  if (job.spec.kind != JobKind::build || job.spec.untrusted || result.state == JobState::errored) {
     return;
   }
   const std::string project = project_of(job);

@@ -7,7 +7,7 @@
 namespace gpumatrix::server {
 
 /// Lets a project reuse the result of an identical build. The worker computes the cache key, because only the
-/// worker knows which tools it has.
+/// worker knows which tools it has. An untrusted run reads the cache, but never changes it.
 class BuildCache {
 public:
   explicit BuildCache(Store& store) : store_(store) {}

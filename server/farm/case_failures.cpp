@@ -47,6 +47,7 @@ std::string card_of(const CaseObservation& observation) {
 struct ReportedJob {
   JobId id = 0;
   TestSeries series;
+  bool untrusted = false;
   AttemptId attempt = 0;
   CaseObservation place;
 };
@@ -60,6 +61,7 @@ std::vector<ReportedJob> reported_jobs(const RunSummary& run, Tables& tables) {
       const AttemptView& view = attempt->view;
       jobs.push_back({.id = job.id,
                       .series = TestSeries::of(run.project, job.spec),
+                      .untrusted = run.untrusted,
                       .attempt = view.id,
                       .place = CaseObservation{
                           .has_failed = view.tests.value_or(TestCounts()).failed > 0,
@@ -123,9 +125,10 @@ private:
     CaseFailure failure{.test = test_name, .suite = test.suite, .name = test.name, .base = base_};
     Observations observations;
     for (const ReportedJob& job : jobs_) {
-      const auto outcome = job.series.test == test_name
-                               ? tables_.test_cases.outcome_in(job.attempt, job.series, test)
-                               : std::nullopt;
+      const auto outcome =
+          job.series.test == test_name
+              ? tables_.test_cases.outcome_in(job.attempt, storage_series(job.series, job.untrusted), test)
+              : std::nullopt;
       if (!outcome || outcome == TestOutcome::skipped) {
         continue;
       }

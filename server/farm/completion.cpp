@@ -11,7 +11,9 @@ RunOutcome outcome_of(Store& store, const RunSummary& run) {
   RunTally tally;
   store.jobs.visit_assessments(run.id,
                                [&](JobState state, const JobAssessment& job) { tally.add(state, job); });
-  return tally.outcome(!run.narrowed.empty(), store.runs.must_test(run.id));
+  RunOutcome outcome = tally.outcome(!run.narrowed.empty(), store.runs.must_test(run.id));
+  outcome.ready = outcome.ready && !run.untrusted;
+  return outcome;
 }
 
 }  // namespace

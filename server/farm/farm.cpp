@@ -19,16 +19,19 @@ struct Overloaded : Handlers... {
 
 }  // namespace
 
-Farm::Farm(Store& store, Policy policy, Clock clock, Strings private_files, RunChanged run_changed)
+Farm::Farm(Store& store, Policy policy, Clock clock, Strings private_files, RunChanged run_changed,
+           Projects projects)
     : store_(store),
       policy_(policy),
       clock_(std::move(clock)),
       private_paths_(std::move(private_files)),
-      run_changed_(std::move(run_changed)) {
+      run_changed_(std::move(run_changed)),
+      projects_(std::move(projects)) {
   private_paths_.push_back(store_.path);
   abandoned_runs_ = store_.history.hidden_runs();
   assess_migrated_runs(store_);
   migrate_test_reports(store_);
+  store_.usage.skip_downtime(now());
   store_.matrices.fill_in_projects([](const std::string& text) { return load_matrix(text).project; });
   current_scheduler();
 }
@@ -50,7 +53,7 @@ Scheduler& Farm::current_scheduler() {
     restored.keep_open(run);
     std::vector<JobRecord> jobs = store_.jobs.batch(run, 0, policy_.jobs_per_step);
     while (!jobs.empty()) {
-      store_decisions(restored.add_jobs(to_open_jobs(jobs, store_, restored)));
+      store_decisions(restored.add_jobs(to_open_jobs(jobs, store_, restored, projects_)));
       jobs = store_.jobs.batch(run, jobs.back().id, policy_.jobs_per_step);
     }
     store_decisions(restored.allow_end(run));
@@ -83,8 +86,12 @@ void Farm::store_decisions(const Decisions& decisions) {
     std::visit(Overloaded{[&](const AttemptStarted& started) {
                             store_.attempts.record(started, time);
                             store_.jobs.record(started);
+                            store_.usage.record(started, time);
                           },
-                          [&](const AttemptEnded& ended) { store_.attempts.record(ended, time); },
+                          [&](const AttemptEnded& ended) {
+                            store_.attempts.record(ended, time);
+                            store_.usage.record(ended, time);
+                          },
                           [&](const RunEnded& ended) {
                             record_run_end(store_, ended, time);
                             run_changed_(ended.run, time);
@@ -120,26 +127,25 @@ void Farm::publish_decisions(const Decisions& decisions) {
 }
 
 void Farm::update_counters(const Decision& decision) {
-  std::visit(
-      Overloaded{[&](const RunEnded& ended) {
-                   const RunSummary run = store_.runs.find(ended.run).value_or(RunSummary());
-                   ++counters_.runs[run.verdict.value_or(Verdict::incomplete)];
-                 },
-                 [&](const JobEnded& ended) { ++counters_.jobs[ended.status.state]; },
-                 [&](const AttemptStarted& started) {
-                   if (const OpenJob* job = scheduler().find_job(started.job)) {
-                     counters_.waits[job->requirements.kind].add(now() - job->queued_at.value_or(now()));
-                   }
-                 },
-                 [&](const AttemptEnded& ended) {
-                   if (ended.status.state == JobState::errored) {
-                     ++counters_.lost_attempts;
-                     log::warning("attempt {} of job {} has errored: {}", ended.lease.attempt, ended.job,
-                                  ended.status.detail);
-                   }
-                 },
-                 [](const JobQueued& /*queued*/) {}},
-      decision);
+  std::visit(Overloaded{[&](const RunEnded& ended) {
+                          const RunSummary run = store_.runs.find(ended.run).value_or(RunSummary());
+                          ++counters_.runs[run.verdict.value_or(Verdict::incomplete)];
+                        },
+                        [&](const JobEnded& ended) { ++counters_.jobs[ended.status.state]; },
+                        [&](const AttemptStarted& started) {
+                          if (const OpenJob* job = scheduler().find_job(started.job)) {
+                            counters_.waits[job->requirements.kind].add(started.waited);
+                          }
+                        },
+                        [&](const AttemptEnded& ended) {
+                          if (ended.status.state == JobState::errored) {
+                            ++counters_.lost_attempts;
+                            log::warning("attempt {} of job {} has errored: {}", ended.lease.attempt,
+                                         ended.job, ended.status.detail);
+                          }
+                        },
+                        [](const JobQueued& /*queued*/) {}},
+             decision);
 }
 
 JobView Farm::view_job(JobId id) {
@@ -178,7 +184,10 @@ std::string Farm::set_drained(const std::string& worker, bool drained) {
 }
 
 bool Farm::tick() {
-  apply_event([](Scheduler& scheduler) { return scheduler.tick(); });
+  apply_event([&](Scheduler& scheduler) {
+    store_.usage.count_running_attempts(now());
+    return scheduler.tick();
+  });
   if (!abandoned_runs_.empty() && store_.history.erase_part(abandoned_runs_.back()).was_last) {
     abandoned_runs_.pop_back();
   }

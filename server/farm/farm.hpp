@@ -3,6 +3,7 @@
 #include "server/farm/build_cache.hpp"
 #include "server/farm/counters.hpp"
 #include "server/farm/watchers.hpp"
+#include "server/projects/settings.hpp"
 #include "server/scheduler/scheduler.hpp"
 #include "server/store/store.hpp"
 
@@ -50,7 +51,7 @@ public:
   /// on this machine.
   Farm(
       Store& store, Policy policy, Clock clock, Strings private_files = {},
-      RunChanged run_changed = [](RunId /*run*/, Time /*now*/) {});
+      RunChanged run_changed = [](RunId /*run*/, Time /*now*/) {}, Projects projects = {});
 
   // Requests from clients. Each step handles a bounded number of jobs in one transaction. The functions in
   // run_operations.hpp repeat the steps until they are done.
@@ -105,8 +106,9 @@ public:
   void renew_all_leases() { current_scheduler().renew_all(); }
 
   [[nodiscard]] Time now() const { return clock_(); }
-  /// policy() and open_reader() are safe to call from any thread.
+  /// policy(), projects() and open_reader() are safe to call from any thread.
   [[nodiscard]] const Policy& policy() const { return policy_; }
+  [[nodiscard]] const Projects& projects() const { return projects_; }
   [[nodiscard]] std::unique_ptr<Tables> open_reader() const { return store_.open_reader(); }
   /// Returns a value that changes whenever the workers change. When it does, the reasons why queued jobs are
   /// waiting may have changed too.
@@ -158,6 +160,7 @@ private:
   Clock clock_;
   Strings private_paths_;
   RunChanged run_changed_;
+  Projects projects_;
   /// Empty after a failed database write. The scheduler then held changes that were never stored, so
   /// current_scheduler() builds a new one from the store.
   std::optional<Scheduler> scheduler_;

@@ -56,7 +56,7 @@ void Farm::start_step(const NewRun& run, RunStart& start) {
       }
       const std::vector<JobRecord> jobs =
           store_.jobs.batch(next.id, next.last_admitted, policy_.jobs_per_step);
-      append(decisions, scheduler.add_jobs(to_open_jobs(jobs, store_, scheduler)));
+      append(decisions, scheduler.add_jobs(to_open_jobs(jobs, store_, scheduler, projects_)));
       next.is_done = jobs.size() < policy_.jobs_per_step;
       if (next.is_done) {
         append(decisions, scheduler.allow_end(next.id));
@@ -86,6 +86,9 @@ void Farm::store_jobs(const NewRun& run, RunStart& start) {
 
 Decisions Farm::publish_run(const NewRun& run, RunId id, Scheduler& scheduler) {
   store_.runs.publish(id, run.idempotency_key);
+  if (const auto submitter = store_.tokens.find(run.token)) {
+    store_.actions.add(*submitter, ActionKind::submit, formatted("run {}", id), run.summary.project, now());
+  }
   scheduler.keep_open(id);
   run_changed_(id, now());
   const Status superseded{.state = JobState::cancelled,
@@ -146,8 +149,8 @@ void Farm::retry_step(RunRetry& retry) {
       if (store_.runs.reopen(id)) {
         run_changed_(id, now());
       }
-      decisions = scheduler.add_jobs(
-          to_open_jobs(store_.jobs.batch(id, retry.last_seen, policy_.jobs_per_step), store_, scheduler));
+      decisions = scheduler.add_jobs(to_open_jobs(
+          store_.jobs.batch(id, retry.last_seen, policy_.jobs_per_step), store_, scheduler, projects_));
     }
     if (is_last && (retry.has_reopened || !to_retry.empty())) {
       append(decisions, scheduler.allow_end(id));

@@ -7,15 +7,31 @@
 namespace gpumatrix::server {
 namespace {
 
+/// Returns what the job requires, including what its project's current settings do.
+Requirements requirements_in_project(const JobSpec& spec, const std::string& project,
+                                     const ProjectSettings& settings) {
+  Requirements requirements = requirements_of(spec);
+  if (spec.uses_gpus()) {
+    requirements.allowed_gpus = settings.allowed_gpus(spec.platform);
+    requirements.max_project_gpus = settings.max_gpus;
+  }
+  if (!spec.secrets.empty() || requirements.max_project_gpus > 0) {
+    requirements.project = project;
+  }
+  return requirements;
+}
+
 /// Converts one stored job. `lease` and `failed_machines` are not stored with the job, so they are rebuilt
 /// from its attempts.
-OpenJob to_open_job(const RunSummary& run, const JobRecord& job, Store& store) {
+OpenJob to_open_job(const RunSummary& run, const JobRecord& job, const ProjectSettings& settings,
+                    Store& store) {
   OpenJob open{.id = job.id,
                .run = run.id,
                .project = run.project,
+               .pool = job.spec.cell.pool,
                .priority = run.priority,
                .fails_fast = run.fail_fast && !job.spec.allow_failure,
-               .requirements = requirements_of(job.spec),
+               .requirements = requirements_in_project(job.spec, run.project, settings),
                .queue_timeout = job.spec.queue_timeout,
                .tests_build = job.build.has_value(),
                .queued_at = job.queued_at,
@@ -29,7 +45,7 @@ OpenJob to_open_job(const RunSummary& run, const JobRecord& job, Store& store) {
     open.requirements.share = 1;
   }
   if (open.requirements.share > 1) {
-    open.requirements.share_group = run.project;
+    open.requirements.share_group = share_group_of(job.spec, run.project, run.id);
   }
   if (!job.attempt && job.infrastructure_failures == 0) {
     return open;
@@ -51,11 +67,13 @@ OpenJob to_open_job(const RunSummary& run, const JobRecord& job, Store& store) {
 
 }  // namespace
 
-std::vector<OpenJob> to_open_jobs(std::span<const JobRecord> jobs, Store& store, const Scheduler& scheduler) {
+std::vector<OpenJob> to_open_jobs(std::span<const JobRecord> jobs, Store& store, const Scheduler& scheduler,
+                                  const Projects& projects) {
   if (jobs.empty()) {
     return {};
   }
   const RunSummary run = require_found(store.runs.find(jobs.front().run), "such run");
+  const ProjectSettings& settings = projects.settings_of(run.project);
   std::vector<OpenJob> open;
   std::set<JobId> unfinished;
   for (const JobRecord& job : jobs) {
@@ -64,7 +82,7 @@ std::vector<OpenJob> to_open_jobs(std::span<const JobRecord> jobs, Store& store,
     }
     unfinished.insert(job.id);
     if (scheduler.find_job(job.id) == nullptr) {
-      open.push_back(to_open_job(run, job, store));
+      open.push_back(to_open_job(run, job, settings, store));
       std::ranges::copy_if(job.inputs, std::back_inserter(open.back().inputs),
                            [&](JobId input) { return unfinished.contains(input); });
     }

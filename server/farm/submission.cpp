@@ -9,6 +9,7 @@
 #include "server/farm/reach.hpp"
 #include "server/farm/request_error.hpp"
 #include "server/farm/suites.hpp"
+#include "server/projects/admission.hpp"
 
 namespace gpumatrix::server {
 namespace {
@@ -37,6 +38,30 @@ void check_source(const Source& source, const Store& store, const Token& submitt
   }
   if (!source.commit.empty()) {
     require_commit_name(source.commit);
+  }
+}
+
+/// Checks the parts of a request that do not depend on its matrix or its source.
+void check_request(const RunRequest& request) {
+  if (!request.matrix.empty() && !request.matrix_name.empty()) {
+    throw InputError("give either 'matrix' or 'matrix_name', not both");
+  }
+  require_label("the branch", request.branch);
+  require_label("the base branch", request.base_branch);
+  require_label("the tag", request.tag.value_or(""));
+  if (request.matrix_path.size() > max_url_bytes) {
+    throw InputError(formatted("the matrix file's path is longer than the limit of {} bytes", max_url_bytes));
+  }
+  if (request.supersede && request.branch.empty()) {
+    throw InputError("a run can supersede older runs only if it has a branch",
+                     "name the branch with --branch");
+  }
+  if (request.only.size() + request.tiers.size() > max_selectors) {
+    throw InputError(
+        formatted("a run can have at most {} tiers and --only patterns in total", max_selectors));
+  }
+  if (request.pipeline_id && *request.pipeline_id <= 0) {
+    throw InputError("'pipeline_id' must be a positive number");
   }
 }
 
@@ -81,24 +106,8 @@ bool has_gpu_test(const Matrix& matrix) {
 }  // namespace
 
 Submission plan_submission(const RunRequest& request, const Store& store, std::span<const Pool> named_pools,
-                           const Token& submitter) {
-  if (!request.matrix.empty() && !request.matrix_name.empty()) {
-    throw InputError("give either 'matrix' or 'matrix_name', not both");
-  }
-  require_label("the branch", request.branch);
-  require_label("the base branch", request.base_branch);
-  require_label("the tag", request.tag.value_or(""));
-  if (request.matrix_path.size() > max_url_bytes) {
-    throw InputError(formatted("the matrix file's path is longer than the limit of {} bytes", max_url_bytes));
-  }
-  if (request.supersede && request.branch.empty()) {
-    throw InputError("a run can supersede older runs only if it has a branch",
-                     "name the branch with --branch");
-  }
-  if (request.only.size() + request.tiers.size() > max_selectors) {
-    throw InputError(
-        formatted("a run can have at most {} tiers and --only patterns in total", max_selectors));
-  }
+                           const Token& submitter, const Projects& projects) {
+  check_request(request);
   NewRun run{
       .summary = {.narrowed = narrowing_flags(request), .tiers = request.tiers, .source = request.source},
       .matrix_text = decode_text(request.matrix)};
@@ -124,15 +133,15 @@ Submission plan_submission(const RunRequest& request, const Store& store, std::s
   run.summary.tag = request.source.sha256 ? request.tag.value_or("") : request.tag;
   run.summary.env = request.env;
   run.summary.repository = checked_repository(request);
-  run.summary.priority =
-      request.priority ? parse_priority(std::to_string(*request.priority)) : matrix.priority;
+  run.summary.untrusted = request.untrusted || submitter.untrusted;
+  const ProjectSettings& settings = projects.settings_of(matrix.project);
+  run.summary.priority = effective_priority(
+      settings, request.priority ? parse_priority(std::to_string(*request.priority)) : matrix.priority,
+      run.summary.untrusted);
   run.summary.fail_fast = request.fail_fast || matrix.fail_fast;
   run.summary.strict = request.strict || matrix.strict;
   run.summary.matrix_path = request.matrix_name.empty() ? printable(request.matrix_path) : "";
   run.summary.dirty = request.dirty;
-  if (request.pipeline_id && *request.pipeline_id <= 0) {
-    throw InputError("'pipeline_id' must be a positive number");
-  }
   run.summary.pipeline_id = request.pipeline_id;
   run.must_test = run.summary.strict && run.summary.narrowed.empty() && has_gpu_test(matrix);
   run.supersede = request.supersede || matrix.supersede;
@@ -160,10 +169,17 @@ Submission plan_submission(const RunRequest& request, const Store& store, std::s
                                .total_case_time = [&](const JobSpec& spec) {
                                  return total_case_time(matrix.project, spec, open_history());
                                }});
+  if (const auto violation = find_violation(settings, run.summary, run.jobs)) {
+    throw RequestError(RequestError::Kind::forbidden, violation->what(), violation->fix());
+  }
+  std::vector<Finding> findings = matrix.findings;
+  if (const auto warning = restrict_jobs(settings, run.summary, run.jobs)) {
+    findings.push_back(*warning);
+  }
   if (std::ranges::any_of(run.jobs, &CellSpec::is_shard, &JobSpec::cell)) {
     add_shard_plans(run, open_history());
   }
-  return {.run = std::move(run), .findings = matrix.findings};
+  return {.run = std::move(run), .findings = std::move(findings)};
 }
 
 }  // namespace gpumatrix::server

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/projects/settings.hpp"
 #include "server/store/store.hpp"
 
 namespace gpumatrix::server {
@@ -12,9 +13,9 @@ struct Submission {
 };
 
 /// Validates a request, its matrix and its source, and plans its jobs. Throws RequestError or InputError.
-/// The matrix, its project and the source must be within the reach of `submitter`. This is safe to call from
-/// any thread.
+/// The matrix, its project and the source must be within the reach of `submitter`, and the project's settings
+/// must allow the run. This is safe to call from any thread.
 Submission plan_submission(const RunRequest& request, const Store& store, std::span<const Pool> named_pools,
-                           const Token& submitter = {});
+                           const Token& submitter = {}, const Projects& projects = {});
 
 }  // namespace gpumatrix::server

@@ -137,7 +137,7 @@ void record_cases(const JobRecord& job, AttemptId attempt, const std::vector<Tes
   const std::string inputs = formatted("{} {} {} {}", source, run.matrix_name,
                                        run.matrix_revision.value_or(0), encode_json(run.env));
   constexpr std::size_t fingerprint_digits = 16;
-  tables.test_cases.record({.series = TestSeries::of(run.project, job.spec),
+  tables.test_cases.record({.series = storage_series(TestSeries::of(run.project, job.spec), run.untrusted),
                             .run = run.id,
                             .job = job.id,
                             .attempt = attempt,

@@ -92,6 +92,10 @@ void shorten_facts(AttemptFacts& facts) {
   for (FatbinRange& range : facts.toolkit_fatbins) {
     shorten(range.path, max_line_bytes);
   }
+  if (facts.peak_memory_bytes.value_or(0) < 0 || facts.cpu_time.value_or(Duration(0)) < Duration(0)) {
+    facts.peak_memory_bytes.reset();
+    facts.cpu_time.reset();
+  }
   if (facts.error_line && facts.error_line->number < 1) {
     facts.error_line.reset();
   }

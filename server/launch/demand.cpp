@@ -3,16 +3,12 @@
 namespace gpumatrix::server {
 namespace {
 
-/// True if a worker with the `offered` GPUs might satisfy the `wanted` selector.
-bool may_match(const GpuSelector& offered, const GpuSelector& wanted) {
-  const GpuGroup& offered_group = offered.group;
-  const bool is_same_product = offered_group.product.empty() || wanted.group.product.empty() ||
-                               offered_group.name == wanted.group.name;
-  const bool has_capability =
-      offered.is_any() || wanted.is_any() ||
-      std::ranges::find_first_of(offered_group.capabilities, wanted.group.capabilities) !=
-          offered_group.capabilities.end();
-  return offered.count >= wanted.count && is_same_product && has_capability;
+/// True if a worker with the `offered` GPUs might have those that a job needs, and that its project may use.
+bool may_match(const GpuSelector& offered, const Requirements& job) {
+  const auto overlaps = [&](const GpuSelector& gpus) { return offered.may_overlap(gpus); };
+  return offered.count >= job.gpus.count &&
+         (job.max_project_gpus == 0 || job.gpus.count <= job.max_project_gpus) && overlaps(job.gpus) &&
+         (!job.allowed_gpus || std::ranges::any_of(*job.allowed_gpus, overlaps));
 }
 
 }  // namespace
@@ -30,7 +26,7 @@ bool may_serve(const LaunchConfig& pool, const Requirements& requirements,
   if (requirements.uses_gpus()) {
     return pool.platform == requirements.platform &&
            std::ranges::any_of(pool.gpus,
-                               [&](const GpuSelector& gpus) { return may_match(gpus, requirements.gpus); });
+                               [&](const GpuSelector& gpus) { return may_match(gpus, requirements); });
   }
   const auto builds_natively = [&](const LaunchConfig& candidate) {
     return candidate.builds && candidate.platform == requirements.platform;

@@ -31,6 +31,28 @@ void forget_removed_pools(Farm& farm, Store& store, std::span<const LaunchConfig
   }
 }
 
+std::vector<std::reference_wrapper<const Queue::Subqueue>> in_dispatch_order(const Queue& queue) {
+  std::vector<std::reference_wrapper<const Queue::Subqueue>> subqueues(queue.subqueues().begin(),
+                                                                       queue.subqueues().end());
+  std::ranges::sort(subqueues, {}, [&](const Queue::Subqueue& subqueue) { return queue.first_in(subqueue); });
+  return subqueues;
+}
+
+/// Returns how many of the subqueue's jobs their project's `max_gpus` would let start. `planned` counts the
+/// project's GPUs that earlier subqueues are to get, and is increased by those of this one.
+int count_within_limit(const Queue::Subqueue& subqueue, const Scheduler& scheduler, int& planned) {
+  const Requirements& job = subqueue.requirements;
+  if (job.max_project_gpus == 0) {
+    return subqueue.size;
+  }
+  const int spare = std::min(
+      scheduler.spare_project_gpus(*scheduler.find_job(scheduler.queue().first_in(subqueue).rank.job)),
+      job.max_project_gpus - scheduler.registry().project_gpus().count(job.project) - planned);
+  const int count = std::clamp(spare / job.gpus.count, 0, subqueue.size);
+  planned += count * job.gpus.count;
+  return count;
+}
+
 }  // namespace
 
 LaunchManager::LaunchManager(Farm& farm, Store& store, std::span<const LaunchConfig> pools, MakeLauncher make)
@@ -68,7 +90,9 @@ void LaunchManager::step() {
   // already have removed the job from the queue.
   std::vector<Demand> demands;
   std::string explanations;
-  for (const Queue::Subqueue& subqueue : farm_.scheduler().queue().subqueues()) {
+  std::map<std::string, int> planned_gpus;
+  const Scheduler& scheduler = farm_.scheduler();
+  for (const Queue::Subqueue& subqueue : in_dispatch_order(scheduler.queue())) {
     Demand& demand =
         demands.emplace_back(Demand{.jobs = subqueue.size, .size = subqueue.requirements.resources});
     for (std::size_t index = 0; index < pools_.size(); ++index) {
@@ -76,6 +100,9 @@ void LaunchManager::step() {
           pools_[index]->would_try(subqueue.requirements)) {
         demand.pools.push_back(index);
       }
+    }
+    if (!demand.pools.empty()) {
+      demand.jobs = count_within_limit(subqueue, scheduler, planned_gpus[subqueue.requirements.project]);
     }
     explanations += explain(subqueue.requirements);
   }

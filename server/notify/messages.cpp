@@ -35,7 +35,7 @@ const char* status_state(Destination::Kind kind, std::optional<Verdict> verdict)
 std::string status_description(const RunEvent& event) {
   const RunSummary& run = event.run;
   if (!run.verdict) {
-    return formatted("Run {} has started", run.id);
+    return formatted("Run {} has started{}", run.id, run.untrusted ? " (untrusted)" : "");
   }
   return formatted("Run {} {}{}. Jobs: {}", run.id, run.verdict == Verdict::incomplete ? "is " : "",
                    run.verdict_text(), event.totals);

@@ -35,8 +35,16 @@ Rank rank_of(const RunSummary& run) {
 
 std::optional<RunSummary> run_for_status(const RunSummary& changed, const std::vector<RunSummary>& on_commit,
                                          const MatrixTextOf& matrix_text_of) {
+  const auto is_trusted_result = [&](const RunSummary& run) {
+    return !run.untrusted && status_context(run) == status_context(changed);
+  };
+  // Untrusted runs decide a status only until a trusted run has one on the commit.
+  const bool has_trusted_run = std::ranges::any_of(on_commit, is_trusted_result);
   std::vector<RunSummary> latest;
   for (const RunSummary& run : on_commit) {
+    if (run.untrusted && has_trusted_run) {
+      continue;
+    }
     const auto replaces_run = [&](const RunSummary& later) {
       return have_same_matrix(later, run, matrix_text_of);
     };

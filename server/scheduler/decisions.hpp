@@ -23,6 +23,8 @@ struct OpenJob {
   JobId id = 0;
   RunId run = 0;
   std::string project;
+  /// The name of a test's pool. It is empty for a build.
+  std::string pool;
   int priority = 0;
   /// True if a failure of this job ends the rest of its run.
   bool fails_fast = false;
@@ -62,6 +64,11 @@ struct AttemptStarted {
   RunId run = 0;
   JobId job = 0;
   Lease lease;
+  // The next two members are those of OpenJob.
+  std::string project;
+  std::string pool;
+  /// How long the job had been ready to run.
+  Duration waited{0};
 };
 
 /// An attempt has ended, and its build slot or GPUs are free again. The job itself may still be retried.

@@ -1,11 +1,17 @@
 // The scheduler's choice of which job goes to which worker.
 
+#include <limits>
 #include <ranges>
 #include "server/scheduler/scheduler.hpp"
 
 namespace gpumatrix::server {
 
 void Scheduler::dispatch_to_all(Decisions& out) {
+  offer_to_all(out);
+  dispatch_within_limits(out);
+}
+
+void Scheduler::offer_to_all(Decisions& out) {
   std::vector<WorkerId> workers;
   for (const auto& [id, wanted] : claims_) {
     if (!partly_free_workers_.contains(id)) {
@@ -47,6 +53,46 @@ void Scheduler::dispatch_new_subqueues(std::vector<WorkerId> workers, Decisions&
   if (std::ranges::any_of(queue_.subqueues(), &Queue::Subqueue::is_new)) {
     dispatch_to_partly_free(out);
   }
+  dispatch_within_limits(out);
+}
+
+void Scheduler::dispatch_within_limits(Decisions& out) {
+  const auto may_start = [&](const Queue::Subqueue& subqueue) {
+    const Requirements& job = subqueue.requirements;
+    return job.max_project_gpus > 0 &&
+           (job.share > 1 ||
+            registry_.project_gpus().count(job.project) + job.gpus.count <= job.max_project_gpus);
+  };
+  while (std::ranges::any_of(queue_.subqueues(), may_start)) {
+    const std::size_t before = out.size();
+    offer_to_all(out);
+    if (out.size() == before) {
+      break;
+    }
+  }
+}
+
+bool Scheduler::may_be_served(const Requirements& requirements) const {
+  return !registry_.closest_unmet_requirement(requirements) ||
+         (explain_launch_ && !explain_launch_(requirements).empty());
+}
+
+int Scheduler::spare_project_gpus(const OpenJob& job) const {
+  if (job.requirements.max_project_gpus == 0) {
+    return std::numeric_limits<int>::max();
+  }
+  const auto order_of = [](const DispatchKey& key) { return std::pair(key.negated_priority, key.rank); };
+  auto first = std::pair(-job.priority, Rank::for_job(job));
+  int kept = 0;
+  for (const Queue::Subqueue& subqueue : queue_.subqueues()) {
+    const Requirements& other = subqueue.requirements;
+    if (other.max_project_gpus > 0 && other.project == job.project &&
+        order_of(queue_.first_in(subqueue)) < first && may_be_served(other)) {
+      first = order_of(queue_.first_in(subqueue));
+      kept = other.gpus.count;
+    }
+  }
+  return job.requirements.max_project_gpus - registry_.project_gpus().count(job.project) - kept;
 }
 
 void Scheduler::find_candidate_workers(const Queue::Subqueue& subqueue, std::set<WorkerId>& asked,
@@ -140,15 +186,19 @@ bool Scheduler::assign_one_job(const WorkerId& id, Decisions& out) {
   for (const DispatchKey& key : candidate_jobs_for(id, *info)) {
     Job& job = jobs_.at(key.rank.job);
     const Requirements& wanted = job.requirements;
-    std::vector<Gpu> gpus =
-        wanted.uses_gpus() ? registry_.available_gpus(wanted, *info, reserved) : std::vector<Gpu>();
+    const std::vector<Gpu> gpus = gpus_for(job, *info, reserved);
     const bool has_gpus = !wanted.uses_gpus() || std::ssize(gpus) == wanted.gpus.count;
     const bool are_resources_reserved = awaited != nullptr && !awaited->requirements.resources.is_empty();
     if (has_gpus &&
         (wanted.resources.is_empty() || (free.covers(wanted.resources) && !are_resources_reserved))) {
       ++last_attempt_;
       const Lease lease{.attempt = last_attempt_, .worker = id, .machine = info->name, .gpus = gpus};
-      out.emplace_back(AttemptStarted{.run = job.run, .job = job.id, .lease = lease});
+      out.emplace_back(AttemptStarted{.run = job.run,
+                                      .job = job.id,
+                                      .lease = lease,
+                                      .project = job.project,
+                                      .pool = job.pool,
+                                      .waited = clock_() - job.queued_at.value_or(clock_())});
       dequeue(job);
       assign_lease(job, lease);
       --claim->second;
@@ -156,12 +206,25 @@ bool Scheduler::assign_one_job(const WorkerId& id, Decisions& out) {
     }
     // Too little is free for this job. Reserve what is free or shared, or smaller jobs would take each GPU,
     // each share of a GPU and each CPU as it became free.
-    if (awaited == nullptr && reserve(id, job)) {
+    if (awaited == nullptr && spare_project_gpus(job) >= wanted.gpus.count && reserve(id, job)) {
       awaited = &job;
       reserved = wanted.uses_gpus() ? registry_.gpus_to_reserve(wanted, *info) : std::vector<Gpu>();
     }
   }
   return false;
+}
+
+std::vector<Gpu> Scheduler::gpus_for(const OpenJob& job, const WorkerInfo& info,
+                                     const std::vector<Gpu>& reserved) const {
+  const Requirements& wanted = job.requirements;
+  if (!wanted.uses_gpus()) {
+    return {};
+  }
+  const int spare = spare_project_gpus(job);
+  if (spare >= wanted.gpus.count) {
+    return registry_.available_gpus(wanted, info, reserved);
+  }
+  return spare >= 0 && wanted.share > 1 ? registry_.gpus_to_join(wanted, info, reserved) : std::vector<Gpu>();
 }
 
 bool Scheduler::reserve(const WorkerId& id, Job& job) {

@@ -41,13 +41,14 @@ void Queue::mark_subqueues_old() {
   }
 }
 
-void Queue::update_servable_subqueues(const WorkerRegistry& registry, Time now) {
+void Queue::update_servable_subqueues(const WorkerRegistry& registry, Time now,
+                                      const std::function<bool(const Subqueue&)>& is_held_back) {
   for (Subqueue& subqueue : subqueues_) {
     if (subqueue.checked_version != registry.version()) {
       subqueue.checked_version = registry.version();
       subqueue.is_servable = !registry.closest_unmet_requirement(subqueue.requirements);
     }
-    if (subqueue.is_servable) {
+    if (subqueue.is_servable || is_held_back(subqueue)) {
       subqueue.last_servable = now;
     }
   }

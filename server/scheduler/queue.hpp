@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <functional>
 #include "server/scheduler/worker_registry.hpp"
 
 namespace gpumatrix::server {
@@ -64,8 +65,10 @@ public:
   /// Records that the idle workers have been offered the jobs of every current subqueue, by clearing each
   /// `is_new`. They are not offered those jobs again.
   void mark_subqueues_old();
-  /// Sets `last_servable` to `now` in each subqueue whose jobs some worker could run.
-  void update_servable_subqueues(const WorkerRegistry& registry, Time now);
+  /// Sets `last_servable` to `now` in each subqueue whose jobs some worker could run, and in each for which
+  /// `is_held_back` is true.
+  void update_servable_subqueues(const WorkerRegistry& registry, Time now,
+                                 const std::function<bool(const Subqueue&)>& is_held_back);
 
   /// Returns the key of the job that should run next in this subqueue.
   [[nodiscard]] DispatchKey first_in(const Subqueue& subqueue) const;

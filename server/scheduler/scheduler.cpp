@@ -168,6 +168,9 @@ Decisions Scheduler::open_claim(const WorkerId& id, int wanted) {
   claims_[id] = wanted;
   Decisions out;
   dispatch({id}, out);
+  if (!out.empty()) {
+    dispatch_within_limits(out);
+  }
   return out;
 }
 
@@ -206,7 +209,14 @@ Decisions Scheduler::finish_attempt(const WorkerId& id, AttemptId attempt, const
 Decisions Scheduler::tick() {
   Decisions out;
   const Time now = clock_();
-  queue_.update_servable_subqueues(registry_, now);
+  // No worker is launched for a job while its project is at its limit, so that wait is not for lack of a
+  // worker.
+  queue_.update_servable_subqueues(registry_, now, [&](const Queue::Subqueue& subqueue) {
+    const Requirements& job = subqueue.requirements;
+    return job.max_project_gpus > 0 &&
+           spare_project_gpus(jobs_.at(queue_.first_in(subqueue).rank.job)) < job.gpus.count &&
+           may_be_served(job);
+  });
   bool changed = false;
   while (const auto silent = registry_.find_silent_worker(now - policy_.lease)) {
     drop_worker(*silent,
@@ -241,38 +251,6 @@ bool Scheduler::has_backlog() const {
 const OpenJob* Scheduler::find_job(JobId id) const {
   const auto found = jobs_.find(id);
   return found == jobs_.end() ? nullptr : &found->second;
-}
-
-Status Scheduler::waiting_status(const OpenJob& job) const {
-  const auto unmet = registry_.closest_unmet_requirement(job.requirements);
-  const std::string launch = explain_launch_ ? explain_launch_(job.requirements) : "";
-  const auto known = jobs_.find(job.id);
-  if ((!unmet || !launch.empty()) && known != jobs_.end() && known->second.open_inputs > 0) {
-    return {.state = JobState::queued,
-            .reason = reason::build,
-            .detail = job.tests_build ? "waiting for its build" : "waiting for the builds that it needs"};
-  }
-  if (!launch.empty()) {
-    return {.state = JobState::queued, .reason = reason::launch, .detail = launch};
-  }
-  if (!unmet && known != jobs_.end() && known->second.paused_until) {
-    return {.state = JobState::queued,
-            .reason = reason::busy,
-            .detail = formatted("an attempt errored on {}; retrying after a pause",
-                                join(job.failed_machines, " and "))};
-  }
-  if (!unmet && !job.failed_machines.empty()) {
-    return {.state = JobState::queued,
-            .reason = reason::busy,
-            .detail = formatted("an attempt errored on {}; waiting to retry, on another machine if possible",
-                                join(job.failed_machines, " and "))};
-  }
-  if (!unmet) {
-    return {.state = JobState::queued, .reason = reason::busy, .detail = "every suitable worker is busy"};
-  }
-  return {.state = JobState::queued,
-          .reason = reason::no_worker,
-          .detail = registry_.describe_closest_unmet(job.requirements)};
 }
 
 // NOLINTBEGIN(misc-no-recursion): a job queues or ends its dependents, in chains up to max_needs_depth.

@@ -41,7 +41,8 @@ public:
   /// New attempts are numbered from `last_attempt` + 1.
   Scheduler(Policy policy, Clock clock, AttemptId last_attempt);
 
-  /// The explainer affects only the status that is reported for waiting jobs, never a decision.
+  /// The explainer gives the status of waiting jobs. Under a project's limit on GPUs, it also tells which
+  /// jobs are worth keeping room for.
   void set_launch_explainer(LaunchExplainer explainer) { explain_launch_ = std::move(explainer); }
 
   /// Adds jobs and dispatches those that are ready. A job's inputs must be earlier in `jobs`, or already
@@ -91,6 +92,9 @@ public:
   [[nodiscard]] bool has_run(RunId id) const { return runs_.contains(id); }
   /// Returns the status of a queued job, with the reason why it is waiting.
   [[nodiscard]] Status waiting_status(const OpenJob& job) const;
+  /// Returns how many more GPUs the job's project may take for this job, which can be negative. Room is kept
+  /// for the project's next job in the queue, or later jobs could take each GPU as the project released it.
+  [[nodiscard]] int spare_project_gpus(const OpenJob& job) const;
   [[nodiscard]] const WorkerRegistry& registry() const { return registry_; }
   [[nodiscard]] const Queue& queue() const { return queue_; }
   [[nodiscard]] AttemptId last_attempt() const { return last_attempt_; }
@@ -166,13 +170,21 @@ private:
 
   // The assignment of jobs to workers. These are defined in dispatch.cpp.
 
-  /// Offers jobs to every worker that has an open claim.
+  /// Starts every job that can start on some worker.
   void dispatch_to_all(Decisions& out);
+  /// Offers jobs once to every worker that has an open claim.
+  void offer_to_all(Decisions& out);
   /// Offers jobs to the workers on which a cell shares its GPUs, or lends them while it is downloading.
   void dispatch_to_partly_free(Decisions& out);
   /// Offers jobs to `workers`, and to enough idle workers for the jobs in the subqueues that have `is_new`
   /// set. Unlike dispatch_to_all(), this does not visit every worker, so it stays cheap in a large fleet.
   void dispatch_new_subqueues(std::vector<WorkerId> workers, Decisions& out);
+  /// Offers jobs to all workers until none takes one, if jobs are queued whose project has a limit on GPUs.
+  /// Whenever one of those jobs is added, starts or ends, another may become able to start on any worker.
+  void dispatch_within_limits(Decisions& out);
+  /// True if a worker that is registered, or one that can be launched, might run a job with these
+  /// requirements.
+  [[nodiscard]] bool may_be_served(const Requirements& requirements) const;
   /// Finds idle workers that can run the subqueue's jobs. Each one that is not in `asked` yet is added to
   /// both `asked` and `candidates`.
   void find_candidate_workers(const Queue::Subqueue& subqueue, std::set<WorkerId>& asked,
@@ -184,6 +196,9 @@ private:
   void dispatch(std::vector<WorkerId> workers, Decisions& out);
   /// Assigns the first job that the worker can start now. Returns false if there is none.
   bool assign_one_job(const WorkerId& id, Decisions& out);
+  /// Returns the worker's GPUs that the job may be assigned to now, which may be too few.
+  [[nodiscard]] std::vector<Gpu> gpus_for(const OpenJob& job, const WorkerInfo& info,
+                                          const std::vector<Gpu>& reserved) const;
   /// Makes the worker keep what it has free for a job that does not fit yet. Returns false if another worker
   /// is already doing so. Only one does, so that the rest of the fleet stays busy.
   bool reserve(const WorkerId& id, Job& job);

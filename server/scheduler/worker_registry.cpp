@@ -95,6 +95,7 @@ void WorkerRegistry::add_lease(const Lease& lease, const OpenJob& job) {
   }
   for (const Gpu& gpu : lease.gpus) {
     busy_gpus_[gpu.uuid].add(lease.attempt, job.requirements);
+    project_gpus_.add(job.project, gpu);
   }
 }
 
@@ -106,6 +107,7 @@ void WorkerRegistry::remove_lease(const Lease& lease, const OpenJob& job) {
     --worker.used_slots;
   }
   for (const Gpu& gpu : lease.gpus) {
+    project_gpus_.remove(job.project, gpu);
     GpuHolders& holders = busy_gpus_.at(gpu.uuid);
     holders.remove(lease.attempt);
     if (holders.count() == 0) {
@@ -153,6 +155,14 @@ std::vector<Gpu> WorkerRegistry::available_gpus(const Requirements& requirements
   });
 }
 
+std::vector<Gpu> WorkerRegistry::gpus_to_join(const Requirements& requirements, const WorkerInfo& worker,
+                                              const std::vector<Gpu>& reserved) const {
+  return choose_gpus(requirements, worker, [&](const Gpu& gpu) {
+    return project_gpus_.holds(requirements.project, gpu) && is_available(gpu, requirements) &&
+           !contains(reserved, gpu);
+  });
+}
+
 std::vector<Gpu> WorkerRegistry::gpus_to_reserve(const Requirements& requirements,
                                                  const WorkerInfo& worker) const {
   return choose_gpus(requirements, worker, [&](const Gpu& gpu) {
@@ -164,7 +174,7 @@ std::vector<Gpu> WorkerRegistry::choose_gpus(const Requirements& requirements, c
                                              const std::function<bool(const Gpu&)>& is_wanted) const {
   std::vector<Gpu> gpus;
   for (const Gpu& gpu : worker.gpus) {
-    if (requirements.gpus.matches(gpu) && is_wanted(gpu) && !is_quarantined(gpu, worker)) {
+    if (requirements.accepts(gpu) && is_wanted(gpu) && !is_quarantined(gpu, worker)) {
       gpus.push_back(gpu);
     }
   }

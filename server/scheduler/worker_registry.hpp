@@ -5,6 +5,7 @@
 
 #include "server/scheduler/decisions.hpp"
 #include "server/scheduler/gpu_holders.hpp"
+#include "server/scheduler/project_gpus.hpp"
 
 namespace gpumatrix::server {
 
@@ -70,12 +71,16 @@ public:
   /// True if the worker gets no new jobs, because it is shutting down or an admin has drained it.
   [[nodiscard]] bool is_draining(const Worker& worker) const;
   [[nodiscard]] bool is_busy(const Gpu& gpu) const { return busy_gpus_.contains(gpu.uuid); }
+  [[nodiscard]] const ProjectGpus& project_gpus() const { return project_gpus_; }
   /// True if any of these GPUs is offered by more than one worker.
   [[nodiscard]] bool any_shared(const std::vector<Gpu>& gpus) const;
   /// Returns the worker's GPUs that the job may be assigned to now, up to the number required, and with the
   /// fewest jobs first. GPUs in `reserved` are skipped.
   [[nodiscard]] std::vector<Gpu> available_gpus(const Requirements& requirements, const WorkerInfo& worker,
                                                 const std::vector<Gpu>& reserved = {}) const;
+  /// Like available_gpus(), but returns only GPUs that the job's project already holds.
+  [[nodiscard]] std::vector<Gpu> gpus_to_join(const Requirements& requirements, const WorkerInfo& worker,
+                                              const std::vector<Gpu>& reserved) const;
   /// Like available_gpus(), but adds the shared GPUs that the job cannot join. Their jobs could otherwise
   /// keep replacing each other for ever.
   [[nodiscard]] std::vector<Gpu> gpus_to_reserve(const Requirements& requirements,
@@ -124,6 +129,7 @@ private:
   /// The GPUs in use, by UUID. This spans all workers, because a restarted worker or a second worker may
   /// offer the same GPU.
   std::map<std::string, GpuHolders> busy_gpus_;
+  ProjectGpus project_gpus_;
   /// The UUIDs of all workers' GPUs. A GPU that several workers offer appears once for each of them.
   std::multiset<std::string> offered_gpus_;
   std::uint64_t version_ = 0;

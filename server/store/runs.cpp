@@ -2,7 +2,6 @@
 
 #include "core/protocol/json.hpp"
 #include "core/text/format.hpp"
-#include "server/store/actions.hpp"
 
 namespace gpumatrix::server {
 namespace {
@@ -12,7 +11,7 @@ std::string select_runs(std::string_view condition) {
       R"(SELECT id, project, verdict, narrowed, tiers, source_sha256, git_url, git_ref, git_commit,
                              matrix_name, matrix_revision, created_at, finished_at, branch, priority, fail_fast,
                              repository, is_strict, matrix_path, dirty, pipeline_id, base_branch, git_tag, env,
-                             released_at, ready, coalesce(caveats, '[]')
+                             released_at, untrusted, ready, coalesce(caveats, '[]')
                       FROM runs WHERE NOT hidden AND {})",
       condition);
 }
@@ -51,6 +50,7 @@ RunSummary read_run(Query& row) {
           .tag = row.nullable(&Query::text),
           .env = decode_json<Environment>(row.text()),
           .released_at = row.nullable(&Query::time),
+          .untrusted = row.integer() != 0,
           .ready = row.integer() != 0,
           .caveats = read_caveats(row)};
 }
@@ -64,24 +64,18 @@ RunId Runs::add_hidden(const NewRun& run, Time now) {
       R"(INSERT INTO runs (project, narrowed, tiers, source_sha256, git_url, git_ref, git_commit, matrix_name,
                            matrix_revision, created_at, token_id, matrix_text, branch, priority, fail_fast,
                            repository, is_strict, must_test, matrix_path, dirty, pipeline_id, base_branch,
-                           git_tag, env, caveats, hidden)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '[]', 1))",
+                           git_tag, env, untrusted, caveats, hidden)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '[]', 1))",
       summary.project, encode_json(summary.narrowed), encode_json(summary.tiers),
       source.sha256 ? std::optional(source.sha256->text()) : std::nullopt, source.git, source.ref,
       source.commit, summary.matrix_name, summary.matrix_revision, now, run.token, run.matrix_text,
       summary.branch, summary.priority, summary.fail_fast ? 1 : 0, summary.repository, summary.strict ? 1 : 0,
       run.must_test ? 1 : 0, summary.matrix_path, summary.dirty ? 1 : 0, summary.pipeline_id,
-      summary.base_branch, summary.tag, encode_json(summary.env));
+      summary.base_branch, summary.tag, encode_json(summary.env), summary.untrusted ? 1 : 0);
 }
 
 void Runs::publish(RunId id, const std::optional<std::string>& idempotency_key) {
   database_.execute("UPDATE runs SET hidden = 0, idempotency_key = ? WHERE id = ?", idempotency_key, id);
-  if (Query row = database_.query("SELECT token_id, project, created_at FROM runs WHERE id = ?", id);
-      row.next()) {
-    const Token submitter = Tokens(database_).find(row.integer()).value_or(Token());
-    const std::string project = row.text();
-    Actions(database_).add(submitter, ActionKind::submit, formatted("run {}", id), project, row.time());
-  }
 }
 
 std::optional<RunId> Runs::find_by_key(const NewRun& run) {
@@ -98,11 +92,11 @@ bool Runs::has_same_request(RunId id, const NewRun& run) {
                 WHERE id = ?1 AND matrix_text = ?2 AND narrowed = ?3 AND tiers = ?4
                   AND coalesce(source_sha256, '') = ?5 AND git_url = ?6 AND git_ref = ?7 AND ?8 IN ('', git_commit)
                   AND repository = ?9 AND branch = ?10 AND is_strict = ?11 AND env = ?12
-                  AND (?13 IS NULL OR git_tag = ?13))",
+                  AND (?13 IS NULL OR git_tag = ?13) AND untrusted = ?14)",
              id, run.matrix_text, encode_json(summary.narrowed), encode_json(summary.tiers),
              source.sha256 ? source.sha256->text() : "", source.git, source.ref, source.commit,
              summary.repository, summary.branch, summary.strict ? 1 : 0, encode_json(summary.env),
-             summary.tag)
+             summary.tag, summary.untrusted ? 1 : 0)
       .next();
 }
 
@@ -110,7 +104,8 @@ std::vector<RunId> Runs::superseded_by(RunId id) {
   return database_
       .query(R"(SELECT old.id FROM runs AS new
                 CROSS JOIN runs AS old INDEXED BY unfinished_runs
-                  USING (project, branch, repository, git_url, matrix_name, matrix_path, dirty, narrowed, tiers, env)
+                  USING (project, branch, repository, git_url, matrix_name, matrix_path, dirty, narrowed, tiers, env,
+                         untrusted)
                 WHERE new.id = ? AND new.branch != '' AND old.id < new.id AND old.verdict IS NULL AND NOT old.hidden
                 ORDER BY old.id)",
              id)
@@ -165,7 +160,7 @@ std::vector<RunSummary> Runs::list_on_same_commit(const RunSummary& run) {
 std::optional<RunSummary> Runs::find_base_run(const RunSummary& run) {
   static const std::string sql = select_runs(formatted(
       R"(project = ?1 AND branch = ?2 AND id < ?3 AND verdict != 'cancelled' AND narrowed = '[]'
-         AND matrix_name = ?4 AND matrix_path = ?5 AND dirty <= ?6 AND {} AND {}
+         AND NOT untrusted AND matrix_name = ?4 AND matrix_path = ?5 AND dirty <= ?6 AND {} AND {}
          ORDER BY id DESC LIMIT 1)",
       has_all_tiers("runs.tiers", "?7"), has_all_tiers("?7", "runs.tiers")));
   const auto newest_on = [&](const std::string& branch) {
@@ -196,13 +191,25 @@ std::vector<BranchView> Runs::branches(const BranchFilter& filter, RunId before,
       });
 }
 
+Strings Runs::projects() {
+  // Jump from each project to the next in the index, instead of reading every run.
+  return database_
+      .query(R"(WITH RECURSIVE names (name) AS (
+                  SELECT min(project) FROM runs
+                  UNION ALL
+                  SELECT (SELECT min(project) FROM runs WHERE project > name) FROM names WHERE name IS NOT NULL)
+                SELECT name FROM names WHERE name IS NOT NULL)")
+      .all(&Query::text);
+}
+
 std::optional<RunOutcome> Runs::latest_outcome(const BadgeFilter& filter) {
   static const std::string sql = formatted(
       R"(SELECT id, coalesce(nullif(verdict, 'cancelled'), earlier_verdict) AS judged,
                 iif(nullif(verdict, 'cancelled') IS NULL, earlier_ready, ready)
          FROM runs
          WHERE project = ?1 AND branch = ?2 AND narrowed = '[]' AND NOT dirty AND judged IS NOT NULL
-           AND NOT hidden AND (?3 = '' OR matrix_name = ?3 COLLATE NOCASE OR matrix_path = ?3) AND {}
+           AND NOT hidden AND NOT untrusted
+           AND (?3 = '' OR matrix_name = ?3 COLLATE NOCASE OR matrix_path = ?3) AND {}
          ORDER BY id DESC LIMIT 1)",
       has_all_tiers("runs.tiers", "?4"));
   std::map<RunId, RunOutcome> latest;

@@ -76,7 +76,7 @@ public:
   /// Adds a run that stays hidden from clients until publish() is called. The caller stores the run's jobs in
   /// between.
   RunId add_hidden(const NewRun& run, Time now);
-  /// Makes a hidden run visible, stores its idempotency key, and records who submitted it.
+  /// Makes a hidden run visible, and stores its idempotency key.
   void publish(RunId id, const std::optional<std::string>& idempotency_key);
   /// Returns the stored run that has the same token and idempotency key as `run`. If there is one, `run` may
   /// be a repeat of that request.
@@ -86,7 +86,7 @@ public:
   bool has_same_request(RunId id, const NewRun& run);
   /// Returns the earlier unfinished runs that the run `id` makes obsolete. They have the same project,
   /// branch, repository, matrix, tiers, variables and filters such as --only. A run with uncommitted changes
-  /// only supersedes other runs with uncommitted changes.
+  /// only supersedes other runs with uncommitted changes, and the same holds for untrusted runs.
   std::vector<RunId> superseded_by(RunId id);
   std::optional<RunSummary> find(RunId id);
   std::optional<std::string> matrix_text(RunId id);
@@ -95,15 +95,18 @@ public:
   /// Returns all runs with the same repository and commit as `run`, including `run` itself, newest first.
   std::vector<RunSummary> list_on_same_commit(const RunSummary& run);
   /// Returns the base run, which is the earlier run that `run` is compared with. It is the newest finished
-  /// run of the same project, matrix and tiers that was not cancelled or narrowed (as by --only).
+  /// run of the same project, matrix and tiers that is not cancelled, untrusted or narrowed (as by --only).
   /// `run.base_branch` is searched first, then `run.branch`. A run with uncommitted changes is chosen only if
   /// `run` also has uncommitted changes and is on the same branch.
   std::optional<RunSummary> find_base_run(const RunSummary& run);
   /// Returns the matching branches, starting with the one that has the newest run.
   std::vector<BranchView> branches(const BranchFilter& filter, RunId before, std::int64_t limit);
+  /// Returns the sorted names of the projects that have a run, even a hidden one.
+  Strings projects();
   /// Returns the outcome that a badge shows, which is that of the newest matching run with a verdict. Runs
-  /// that are narrowed (as by --only) or have uncommitted changes are skipped. `cancelled` does not count as
-  /// a verdict. A run that is being retried keeps its previous outcome here until it finishes again.
+  /// that are untrusted, are narrowed (as by --only) or have uncommitted changes are skipped. `cancelled`
+  /// does not count as a verdict. A run that is being retried keeps its previous outcome here until it
+  /// finishes again.
   std::optional<RunOutcome> latest_outcome(const BadgeFilter& filter);
   std::vector<RunId> unfinished();
   /// Returns the runs whose caveats still have to be computed, because they were stored before schema version

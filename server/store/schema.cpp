@@ -333,6 +333,31 @@ CREATE INDEX actions_by_actor ON actions (actor, id);
 INSERT INTO actions (time, token_id, actor, kind, subject, project)
   SELECT runs.created_at, token_id, iif(name = '', 'token ' || token_id, name), 'submit', 'run ' || runs.id, project
   FROM runs JOIN tokens ON tokens.id = token_id WHERE NOT hidden ORDER BY runs.id;
+)sql",
+                                R"sql(
+ALTER TABLE tokens ADD COLUMN untrusted INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN untrusted INTEGER NOT NULL DEFAULT 0;
+
+-- The use of the farm on each day in UTC. These rows outlive the runs that they count.
+CREATE TABLE usage (
+  day        TEXT NOT NULL,
+  project    TEXT NOT NULL,
+  pool       TEXT NOT NULL,
+  attempts   INTEGER NOT NULL,
+  queue_time INTEGER NOT NULL,
+  gpu_time   INTEGER NOT NULL,
+  PRIMARY KEY (day, project, pool)
+) STRICT, WITHOUT ROWID;
+
+-- The running attempts on each GPU, and the time up to which `usage` includes them.
+CREATE TABLE gpu_holders (
+  gpu           TEXT NOT NULL,
+  attempt_id    INTEGER NOT NULL,
+  project       TEXT NOT NULL,
+  pool          TEXT NOT NULL,
+  counted_until INTEGER NOT NULL,
+  PRIMARY KEY (gpu, attempt_id)
+) STRICT, WITHOUT ROWID;
 )sql"};
 
 std::size_t query_count(Database& database, std::string_view sql) {

@@ -12,6 +12,7 @@
 #include "server/store/runs.hpp"
 #include "server/store/test_cases.hpp"
 #include "server/store/tokens.hpp"
+#include "server/store/usage.hpp"
 
 namespace gpumatrix::server {
 
@@ -46,6 +47,7 @@ struct Tables {
   History history{database};
   Outbox outbox{database};
   Launches launches{database};
+  Usage usage{database};
 };
 
 /// A data folder, with the lock that stops a second server from using it. This is the first base class of

@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::int64_t results_per_erase_step = 5000;
 
+/// No project's name can start like this.
+constexpr std::string_view untrusted_prefix = "untrusted:";
+
 /// The SQL condition for a case that one of the last three runs of its series has reported.
 constexpr std::string_view is_current = "series.runs - last_seen < 3";
 
@@ -17,6 +20,13 @@ constexpr std::string_view one_case = R"(test_series AS series CROSS JOIN test_c
     ON (series.project, entry, pool, test) = (?1, ?2, ?3, ?4) AND (series_id, suite, name) = (series.id, ?5, ?6))";
 
 }  // namespace
+
+TestSeries storage_series(TestSeries series, bool untrusted) {
+  if (untrusted) {
+    series.project.insert(0, untrusted_prefix);
+  }
+  return series;
+}
 
 void TestCases::record(const CaseSource& source, const std::vector<TestCase>& cases) {
   if (cases.empty()) {
@@ -127,11 +137,11 @@ std::vector<CaseHistory> TestCases::list(const CaseFilter& filter, std::int64_t 
   const std::string sql = formatted(
       R"(SELECT cases.project, entry, pool, test, suite, name, time, recent, flakes, last_job
          FROM test_cases AS cases CROSS JOIN test_series AS series ON series.id = series_id
-         WHERE {} AND {}
+         WHERE {} AND {} AND cases.project NOT GLOB '{}*'
            AND ?2 IN ('', pool) AND ?3 IN ('', entry) AND {} {} DESC, cases.id LIMIT ?4)",
       filter.project.empty() ? "?1 = ''" : "cases.project = ?1",
-      filter.reach.empty() ? "?5 = '[]'" : "cases.project IN (SELECT value FROM json_each(?5))", is_current,
-      filter.flaky ? "AND flakes > 0 ORDER BY flakes" : "ORDER BY time");
+      filter.reach.empty() ? "?5 = '[]'" : "cases.project IN (SELECT value FROM json_each(?5))",
+      untrusted_prefix, is_current, filter.flaky ? "AND flakes > 0 ORDER BY flakes" : "ORDER BY time");
   return database_.query(sql, filter.project, filter.pool, filter.entry, limit, encode_json(filter.reach))
       .all([](Query& row) {
         return CaseHistory{

@@ -65,4 +65,8 @@ private:
   Database& database_;
 };
 
+/// Returns the series under which a run's results are stored. Those of untrusted runs are kept apart, so that
+/// they affect neither the history of a case nor the planning of shards.
+TestSeries storage_series(TestSeries series, bool untrusted);
+
 }  // namespace gpumatrix::server

@@ -14,7 +14,7 @@ constexpr std::size_t secret_bytes = 32;
 constexpr Duration upload_lifetime = std::chrono::hours(24);
 
 constexpr std::string_view select_tokens =
-    "SELECT role, name, projects, expires_at, id, created_at, revoked_at FROM tokens ";
+    "SELECT role, name, projects, expires_at, untrusted, id, created_at, revoked_at FROM tokens ";
 /// The SQL condition for a token that is valid at the time ?2.
 constexpr std::string_view is_valid_now = "revoked_at IS NULL AND (expires_at IS NULL OR expires_at > ?2)";
 
@@ -22,7 +22,8 @@ Token read_token(Query& row) {
   return {TokenRequest{.role = row.enumerator<Role>(),
                        .name = row.text(),
                        .projects = decode_json<Strings>(row.text()),
-                       .expires_at = row.nullable(&Query::time)},
+                       .expires_at = row.nullable(&Query::time),
+                       .untrusted = row.integer() != 0},
           row.integer(), row.time(), row.nullable(&Query::time)};
 }
 
@@ -31,9 +32,10 @@ Token read_token(Query& row) {
 CreatedToken Tokens::create(const TokenRequest& request, Time now) {
   const std::string secret = std::string(prefix) + random_hex(secret_bytes);
   const TokenId id = database_.insert(
-      "INSERT INTO tokens (name, role, projects, expires_at, created_at, sha256) VALUES (?, ?, ?, ?, ?, ?)",
-      request.name, request.role, encode_json(request.projects), request.expires_at, now,
-      Digest::of(secret).text());
+      R"(INSERT INTO tokens (name, role, projects, expires_at, untrusted, created_at, sha256)
+         VALUES (?, ?, ?, ?, ?, ?, ?))",
+      request.name, request.role, encode_json(request.projects), request.expires_at,
+      request.untrusted ? 1 : 0, now, Digest::of(secret).text());
   return {Token{request, id, now}, secret};
 }
 

@@ -146,6 +146,9 @@ async function callServerRoutes(call: Client, farm: Farm) {
   await call(`DELETE tokens/${id}`, 204);
   await call("GET tokens");
   await call("GET actions");
+  await call("GET projects");
+  await call("GET usage");
+  await call("GET usage?by=day");
   await call("GET session");
   await call("POST session");
   await call("DELETE session", 204);

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parse } from "yaml";
@@ -8,12 +8,14 @@ import { execute, read, test, matrixTestedOn } from "./support";
 const github: { run?: string }[] = parse(read("examples/ci/github.yml")).jobs.gpumatrix.steps;
 const gitlab = parse(read("examples/ci/gitlab-ci.yml")).gpumatrix;
 
-test("actionlint accepts the GitHub workflow", () => {
+test("actionlint accepts the GitHub workflows", () => {
   test.skip(
     execute("bash", ["-c", "type -P actionlint"]).status !== 0,
     "actionlint is not on PATH; scripts/test installs it if micromamba, mamba or conda is available",
   );
-  expect(execute("actionlint", ["examples/ci/github.yml"], { cwd: root })).toEqual({
+  expect(
+    execute("actionlint", ["examples/ci/github.yml", "examples/ci/github-forks.yml"], { cwd: root }),
+  ).toEqual({
     status: 0,
     stdout: "",
     stderr: "",
@@ -55,4 +57,54 @@ test("the GitLab job fails when its run fails, and writes the reports that it de
       location: { path: "gpumatrix.yaml", lines: { begin: expect.any(Number) } },
     }),
   );
+});
+
+test("the workflow for forks tests the fork's commit with our matrix, as an untrusted run", async ({
+  farm,
+}) => {
+  await farm.startWorker("box");
+  const makeCheckout = (name: string, script: string) => {
+    const cwd = join(farm.folder, name);
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, "gpumatrix.yaml"), `project: blur\ncuda: none\nbuild: {run: ${script}}\n`);
+    writeFileSync(join(cwd, "origin.txt"), `source of ${name}\n`);
+    const commit =
+      "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm all";
+    return execute("sh", ["-c", `${commit} && git rev-parse HEAD`], { cwd }).stdout.trim();
+  };
+  const baseCommit = makeCheckout("base", "cat origin.txt");
+  const forkCommit = makeCheckout("fork", "echo matrix of fork");
+  const pullRequest = {
+    head: { label: "someone:main", repo: { full_name: "someone/blur" } },
+    base: { repo: { full_name: "acme/blur" } },
+  };
+  writeFileSync(join(farm.folder, "event.json"), JSON.stringify({ pull_request: pullRequest }));
+  const step = parse(read("examples/ci/github-forks.yml")).jobs["gpumatrix-fork"].steps.at(-1);
+  const job = execute("bash", ["-ec", step.run], {
+    cwd: farm.folder,
+    env: {
+      ...farm.environment,
+      PATH: `${join(root, "build")}:${process.env.PATH}`,
+      GPUMATRIX_TOKEN: farm.token("submit", "--project", "blur", "--untrusted"),
+      GITHUB_ACTIONS: "true",
+      GITHUB_EVENT_NAME: "pull_request_target",
+      GITHUB_EVENT_PATH: join(farm.folder, "event.json"),
+      GITHUB_SERVER_URL: "https://github.com",
+      GITHUB_REPOSITORY: "acme/blur",
+      GITHUB_REF_NAME: "main",
+      GITHUB_BASE_REF: "main",
+      GITHUB_SHA: baseCommit,
+      GITHUB_WORKSPACE: farm.folder,
+    },
+  });
+  expect(job.status, job.stderr).toBe(0);
+  expect(JSON.parse(farm.run("status", "1", "--json"))).toMatchObject({
+    untrusted: true,
+    branch: "someone:main",
+    base_branch: "main",
+    matrix_path: "gpumatrix.yaml",
+    repository: "github.com/acme/blur",
+    source: { commit: forkCommit },
+  });
+  expect(farm.run("logs", "1")).toBe("source of fork");
 });

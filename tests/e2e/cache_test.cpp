@@ -231,6 +231,17 @@ int host_value() { return VALUE; }
   EXPECT_EQ(hits(), "1");
 }
 
+TEST_F(CacheTest, AnUntrustedBuildGetsNoCcacheFolder) {
+  start_worker();
+  if (get("workers").at("items").at(0).at("isolation").empty()) {
+    GTEST_SKIP() << "bubblewrap does not work on this machine";
+  }
+  project.write("main.cu", "");
+  write_matrix("build: {run: test -d ../ccache}");
+  EXPECT_EQ(client({"submit", "--wait", "--untrusted"}).code, 1);
+  EXPECT_EQ(client({"submit", "--wait"}).code, 0);
+}
+
 TEST_F(CacheTest, CcacheDetectsAGeneratedHeaderThatShadowsAnother) {
   start_worker();
   project.write("main.cu", "#include <config.h>\n");

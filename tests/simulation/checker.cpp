@@ -17,6 +17,22 @@ bool is_pass_or_failure(JobState state) {
   return state == JobState::passed || state == JobState::failed;
 }
 
+/// Checks the limit on a project's GPUs, and that the usage counts every attempt and every GPU that is held.
+void check_project_gpus(server::Database& database) {
+  Query row = database.query(R"(SELECT count(DISTINCT iif(project = ?, gpu.value ->> 'uuid', NULL)), count(*),
+                                       (SELECT count(*) FROM gpu_holders),
+                                       (SELECT total(attempts) FROM usage) = (SELECT count(*) FROM attempts)
+                                FROM attempts, json_each(attempts.gpus) AS gpu
+                                JOIN jobs ON jobs.id = job_id JOIN runs ON runs.id = run_id
+                                WHERE attempts.state = 'running')",
+                             std::string_view(limited_project));
+  row.next();
+  require(row.integer() <= max_project_gpus, "a project holds more GPUs than it may");
+  const std::int64_t held = row.integer();
+  require(row.integer() == held, "the usage does not follow the GPUs that attempts hold");
+  require(row.integer() != 0, "the usage has missed an attempt, or counted one twice");
+}
+
 }  // namespace
 
 void require(bool condition, std::string_view message) {
@@ -113,6 +129,7 @@ void Checker::read_attempts(server::Database& database) {
   }
   require(count == attempts_.size(), "an attempt was lost");
   check_shared_gpus(database);
+  check_project_gpus(database);
 }
 
 bool Checker::must_run_alone(JobId job) const {

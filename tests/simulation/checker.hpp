@@ -10,6 +10,9 @@ namespace gpumatrix::simulation {
 
 /// The number of CPUs that each simulated worker has.
 inline constexpr int worker_cpus = 4;
+/// The project that has a limit on its GPUs, and that limit.
+inline constexpr const char* limited_project = "other";
+inline constexpr int max_project_gpus = 2;
 
 /// Thrown when an invariant is broken.
 class Violation : public std::logic_error {

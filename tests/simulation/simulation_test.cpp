@@ -129,7 +129,7 @@ private:
   }
 
   server::NewRun make_run(int key) {
-    return {.summary = {.project = world_.random_below(3) == 0 ? "other" : "main",
+    return {.summary = {.project = world_.random_below(3) == 0 ? limited_project : "main",
                         .branch = "trunk",
                         .priority = world_.random_below(2),
                         .fail_fast = world_.random_below(4) == 0},

@@ -114,7 +114,9 @@ void World::start_server() {
   store_->database.run_script(setup_sql_);
   server::Policy batched = policy;
   batched.jobs_per_step = jobs_per_step_;
-  farm_ = std::make_unique<server::Farm>(*store_, batched, [this] { return now_; });
+  farm_ = std::make_unique<server::Farm>(
+      *store_, batched, [this] { return now_; }, Strings(), [](RunId /*run*/, Time /*now*/) {},
+      server::Projects{.items = {{.name = limited_project, .max_gpus = max_project_gpus}}});
   checker_.force_next_check();
   served_ = true;
 }

@@ -215,3 +215,23 @@ test("a job has a user name, no thread limit and no inherited proxy, and works w
   expect(log).toContain("user=gpumatrix proxy=\n");
   expect(log).not.toContain("2048");
 });
+
+test("the engine enforces a job's limits, and the attempt records what it used", async ({ farm }) => {
+  await startWorker(farm, ["--job-processes", "50"]);
+  const hog = "dd if=/dev/zero of=/dev/null bs=300M count=1";
+  const runBuild = async (keys: string) => (await farm.waitForJobs(submit(farm, `build: {${keys}}`)))[0];
+
+  const passed = await runBuild(`memory: 500M, cpus: 1, run: ${hog}`);
+  expect(passed.state, passed.detail).toBe("passed");
+  expect(passed.attempt?.peak_memory_bytes).toBeGreaterThan(300e6);
+  expect(passed.attempt?.peak_memory_bytes).toBeLessThan(500e6);
+  for (const script of [`${hog} || true`, "head -c 300M /dev/zero >/dev/shm/file"]) {
+    expect(await runBuild(`memory: 200M, run: ${script}`)).toMatchObject({
+      state: "failed",
+      reason: "memory",
+      detail: expect.stringContaining("memory limit of 200.0 MB"),
+    });
+  }
+  const forks = await runBuild("run: sh -c 'for i in $(seq 60); do sleep 60 & done'");
+  expect(forks.detail).toContain("the worker allows 50");
+});

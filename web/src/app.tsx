@@ -15,6 +15,7 @@ import { RunPage } from "./run/page";
 import { RunsPage } from "./runs";
 import { loadSession, SessionContext, SignIn, signOut } from "./session";
 import { TestsPage } from "./tests";
+import { UsagePage } from "./usage/page";
 
 /** Renders the page that the route names. */
 function CurrentPage({ route: { path, params } }: { route: Route }): JSX.Element {
@@ -34,6 +35,9 @@ function CurrentPage({ route: { path, params } }: { route: Route }): JSX.Element
   }
   if (section === "tests") {
     return <TestsPage params={params} />;
+  }
+  if (section === "usage") {
+    return <UsagePage params={params} />;
   }
   if (section === "admin") {
     return <AdminPage params={params} />;
@@ -77,17 +81,22 @@ function TopBar(props: { section: string; session?: Session | null; onSignOut: (
       </a>
       {session && (
         <nav aria-label="Sections">
-          {["Runs", "Tests", "Fleet", "Matrices", ...(session.role === "admin" ? ["Admin"] : [])].map(
-            (name) => (
-              <a
-                key={name}
-                href={href([name.toLowerCase()])}
-                aria-current={section === name.toLowerCase() && "page"}
-              >
-                {name}
-              </a>
-            ),
-          )}
+          {[
+            "Runs",
+            "Tests",
+            "Fleet",
+            "Usage",
+            "Matrices",
+            ...(session.role === "admin" ? ["Admin"] : []),
+          ].map((name) => (
+            <a
+              key={name}
+              href={href([name.toLowerCase()])}
+              aria-current={section === name.toLowerCase() && "page"}
+            >
+              {name}
+            </a>
+          ))}
           {!session.signed_in && (
             <a href={href(["sign-in"])} aria-current={section === "sign-in" && "page"}>
               Sign in

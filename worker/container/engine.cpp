@@ -60,6 +60,40 @@ bool replaces_shared_memory(const Strings& arguments) {
          !all.contains("shareable");
 }
 
+/// Returns the limits that an engine with these cgroup controllers can take from a job. A limit that the
+/// administrator's arguments set is left to them, since the engine rejects conflicting flags.
+LimitSupport find_limit_support(const Strings& controllers, const Strings& arguments) {
+  const auto has_any = [&](const Strings& flags) {
+    return std::ranges::any_of(arguments, [&](const std::string& argument) {
+      return contains(flags, argument.substr(0, argument.find('=')));
+    });
+  };
+  if (contains(arguments, "--cgroups=disabled")) {
+    return {};
+  }
+  return {.memory = contains(controllers, "memory") && !has_any({"-m", "--memory", "--memory-swap"}),
+          .cpus = contains(controllers, "cpu") && !has_any({"--cpus", "--cpu-period", "--cpu-quota"}),
+          .processes = contains(controllers, "pids") && !has_any({"--pids-limit"})};
+}
+
+Strings limit_arguments(const JobLimits& limits) {
+  Strings arguments;
+  if (limits.memory_bytes > 0) {
+    // The second limit is for memory and swap together, so the container gets no swap.
+    arguments.push_back(formatted("--memory={}", limits.memory_bytes));
+    arguments.push_back(formatted("--memory-swap={}", limits.memory_bytes));
+  }
+  if (limits.cpus > 0) {
+    // Unlike --cpus, these flags may ask for more CPUs than the machine has.
+    arguments.push_back(formatted("--cpu-period={}", cpu_period_microseconds));
+    arguments.push_back(formatted("--cpu-quota={}", limits.cpus * cpu_period_microseconds));
+  }
+  if (limits.processes > 0) {
+    arguments.push_back(formatted("--pids-limit={}", limits.processes));
+  }
+  return arguments;
+}
+
 /// Returns the label that marks the containers of all workers that share the work folder `work`.
 std::string work_label(const fs::path& work) {
   return "gpumatrix.work=" + Digest::of(fs::weakly_canonical(work).string()).text();
@@ -106,8 +140,12 @@ std::string Engine::try_engine(const std::string& name) {
   if (is_podman && ::geteuid() != 0) {
     start_podman_namespaces(*program);
   }
-  const char* info_format = is_podman ? "{{.Version.Version}} {{if .Host.Security.Rootless}}rootless{{end}}"
-                                      : "{{.ServerVersion}} {{.SecurityOptions}}";
+  // Both formats name the cgroup controllers that the engine can use.
+  const char* info_format =
+      is_podman
+          ? "{{.Version.Version}} {{if .Host.Security.Rootless}}rootless{{end}} {{.Host.CgroupControllers}}"
+          : "{{.ServerVersion}} {{.SecurityOptions}} {{if .MemoryLimit}}memory{{end}} "
+            "{{if .CPUCfsQuota}}cpu{{end}} {{if .PidsLimit}}pids{{end}}";
   const Captured info = capture({.arguments = {name, "info", "--format", info_format}});
   // Some Docker releases exit with 0 when there is no daemon, but print an empty version.
   if (!info.exit.succeeded() || info.output.starts_with(' ')) {
@@ -115,6 +153,7 @@ std::string Engine::try_engine(const std::string& name) {
   }
   name_ = name;
   rootless_ = info.output.contains("rootless");
+  limit_support_ = find_limit_support(split(info.output, " []\n"), extra_arguments_);
   return {};
 }
 
@@ -149,7 +188,7 @@ Strings Engine::run_arguments(const Container& container, const std::string& nam
   const Identity user = container.identity.value_or(
       rootless_ ? Identity() : Identity{.user = ::geteuid(), .group = ::getegid()});
   Strings arguments{
-      name_, "run", "--rm", "--pull=never", "--log-driver=none", "--name=" + name,
+      name_, "run", "--pull=never", "--log-driver=none", "--name=" + name,
       "--label=" + work_label(container.owner_folder.parent_path()),
       formatted("--user={}:{}", user.user, user.group), "--cap-drop=ALL", "--security-opt=no-new-privileges",
       // Turn off SELinux labeling, which would deny the container access to the job's folder and the GPUs.
@@ -157,6 +196,10 @@ Strings Engine::run_arguments(const Container& container, const std::string& nam
       // NVIDIA's images set this variable to ask NVIDIA's container runtime for every GPU, and can then get a
       // newer driver library than the machine's. The value "void" turns both off.
       "--env=NVIDIA_VISIBLE_DEVICES=void", "--workdir=/", "--entrypoint=" + container.command.front()};
+  // A container with a memory limit must remain until run() has asked why it ended.
+  if (container.limits.memory_bytes == 0) {
+    arguments.emplace_back("--rm");
+  }
   // NCCL and PyTorch fail with the default /dev/shm of 64 MB. Podman rejects --shm-size with --ipc=host.
   if (!replaces_shared_memory(extra_arguments_)) {
     arguments.emplace_back("--shm-size=16g");
@@ -166,6 +209,7 @@ Strings Engine::run_arguments(const Container& container, const std::string& nam
     // contain passwords.
     arguments.insert(arguments.end(), {"--pids-limit=-1", "--http-proxy=false"});
   }
+  std::ranges::move(limit_arguments(container.limits), std::back_inserter(arguments));
   if (container.is_interactive) {
     arguments.emplace_back("--interactive");
     if (::isatty(STDIN_FILENO) != 0) {
@@ -189,11 +233,11 @@ Strings Engine::run_arguments(const Container& container, const std::string& nam
   return arguments;
 }
 
-Captured Engine::run(const Container& container, const OutputHandler& on_output,
-                     const std::stop_token& stop) const {
+ContainerExit Engine::run(const Container& container, const OutputHandler& on_output,
+                          const std::stop_token& stop) const {
   const std::string name = formatted("{}{}-{}", name_prefix, container.owner_folder.filename().string(),
                                      random_hex(name_suffix_bytes));
-  Captured result;
+  ContainerExit result;
   try {
     const Command command{.arguments = run_arguments(container, name), .time_limit = container.time_limit};
     const auto on_errors = [&](std::string_view bytes) {
@@ -210,7 +254,13 @@ Captured Engine::run(const Container& container, const OutputHandler& on_output,
     remove(name);
     throw;
   }
-  if (!result.exit.succeeded()) {
+  const bool is_kept = container.limits.memory_bytes > 0;
+  if (is_kept && !result.exit.succeeded()) {
+    result.oom_killed =
+        trim(capture({.arguments = {name_, "inspect", "--format={{.State.OOMKilled}}", name}}).output) ==
+        "true";
+  }
+  if (is_kept || !result.exit.succeeded()) {
     remove(name);
   }
   return result;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/process/process.hpp"
+#include "worker/limits/job_cgroup.hpp"
 
 namespace gpumatrix::worker {
 
@@ -25,8 +26,15 @@ struct Container {
   /// The user that the command runs as. If unset, it runs as the worker's own user.
   std::optional<Identity> identity;
   Duration time_limit{0};
+  JobLimits limits;
   /// If true, the container uses this process's standard input and output, and has no time limit.
   bool is_interactive = false;
+};
+
+/// How a container ended.
+struct ContainerExit : Captured {
+  /// True if the container failed, and the engine says that it ran out of memory under its own limit.
+  bool oom_killed = false;
 };
 
 /// Drives Podman or Docker through its command line. Failures are thrown as std::runtime_error, and quote the
@@ -46,12 +54,14 @@ public:
   /// build's cache key.
   [[nodiscard]] std::string settings() const { return join(extra_arguments_, " ", shell_quoted); }
 
+  [[nodiscard]] const LimitSupport& limit_support() const { return limit_support_; }
+
   /// Pulls the image unless it is already on this machine, and returns its id.
   [[nodiscard]] std::string fetch(const std::string& image, const std::stop_token& stop) const;
   /// Runs a container, and returns once it has been removed. The result's `errors` holds the stderr of both
   /// the container and the engine.
-  [[nodiscard]] Captured run(const Container& container, const OutputHandler& on_output,
-                             const std::stop_token& stop) const;
+  [[nodiscard]] ContainerExit run(const Container& container, const OutputHandler& on_output,
+                                  const std::stop_token& stop) const;
   /// Removes the containers that dead workers left behind. A worker counts as dead if its folder under `work`
   /// no longer exists.
   void remove_leftovers(const fs::path& work) const;
@@ -67,6 +77,7 @@ private:
   Strings extra_arguments_;
   /// True if the engine is rootless, so that root in a container is the worker's user on the host.
   bool rootless_ = false;
+  LimitSupport limit_support_;
 };
 
 }  // namespace gpumatrix::worker

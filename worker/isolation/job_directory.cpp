@@ -86,6 +86,9 @@ Strings JobDirectory::bubblewrap_command(const std::vector<fs::path>& devices, c
     }
   }
   Mounts mounts = sandbox_.mounts;
+  if (!is_trusted_) {
+    mounts.forbid_writes();
+  }
   if (!sandbox_.whole_machine) {
     add({"--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm"});
     add({"--bind", host_path_ / "tmp", "/tmp", "--symlink", "../tmp", "/var/tmp"});

@@ -38,6 +38,9 @@ public:
   /// Makes `folder` appear read-only under `name` in the job's folder.
   void mount_read_only(const fs::path& folder, const std::string& name);
 
+  /// Makes the paths of `--expose-rw` read-only for this job, because other jobs read them.
+  void distrust() { is_trusted_ = false; }
+
   /// Makes the `--job-user` account the owner of the folder, and returns the identity that the job must run
   /// as. Returns nullopt without that flag. Call this or confine() once the job's inputs are in place.
   [[nodiscard]] std::optional<Identity> transfer_to_job_user() const;
@@ -56,6 +59,7 @@ private:
   fs::path host_path_;
   fs::path job_path_;
   bool is_container_;
+  bool is_trusted_ = true;
   std::optional<JobGroup> group_;
   /// The bubblewrap arguments for the folders given to mount_writable() and mount_read_only().
   Strings shared_mounts_;

@@ -75,6 +75,14 @@ void Mounts::add_program_folder(const fs::path& folder) {
   }
 }
 
+void Mounts::forbid_writes() {
+  for (auto& [path, mount] : paths_) {
+    if (mount.access == Access::write) {
+      mount.access = Access::read;
+    }
+  }
+}
+
 Strings Mounts::arguments_for(const fs::path& path, const Mount& mount) {
   if (!mount.top_level_link.empty()) {
     return {"--symlink", mount.top_level_link, path};

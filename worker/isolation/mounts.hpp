@@ -23,6 +23,9 @@ public:
   /// the installation in `prefix`, which the programs may need.
   void add_program_folder(const fs::path& folder);
 
+  /// Makes every writable path read-only.
+  void forbid_writes();
+
   [[nodiscard]] Strings bubblewrap_arguments() const;
 
 private:

@@ -54,6 +54,8 @@ JobSpec spec_for_key(JobSpec spec) {
   spec.strict = false;
   spec.queue_timeout.reset();
   spec.resources = {};
+  spec.untrusted = false;
+  spec.repositories.clear();
   // The content of the inputs is in the key instead of the names of their entries.
   spec.needs.clear();
   // A reused build is audited again, which also checks its pruned libraries, so the audit's settings are left

@@ -42,8 +42,9 @@ std::optional<CompileCache> CompileCaches::mount_for_build(const Assignment& ass
                                                            const Strings& source_files,
                                                            JobDirectory& job_directory) const {
   // A build with secrets is not cached: a secret could end up in an object file that other jobs can read.
+  // An untrusted build could plant object files for later builds.
   if (program_.empty() || !assignment.spec.build.cache || !assignment.spec.secrets.empty() ||
-      !is_plain_name(assignment.project) ||
+      assignment.spec.untrusted || !is_plain_name(assignment.project) ||
       std::ranges::none_of(source_files, [](const std::string& name) { return name.ends_with(".cu"); })) {
     return std::nullopt;
   }

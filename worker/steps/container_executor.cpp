@@ -47,15 +47,23 @@ public:
     return {.image = image_,
             .facts = entry_toolkit_facts(spec_),
             .inherited = worker_.passed,
-            .isolation = worker_.containers.engine().settings()};
+            .isolation = worker_.containers.engine().settings(),
+            .limits = worker_.containers.engine().limit_support()};
   }
 
   std::string fingerprint() override { return image_; }
 
   ExecutionFacts execute(const ExecutionRequest& request, const OutputHandler& on_output,
                          const std::stop_token& stop) override {
-    const Captured run = run_guest(request, on_output, stop);
+    const ContainerExit run = run_guest(request, on_output, stop);
     std::optional<ExecutionFacts> facts = read_guest_facts(job_directory_.host_path());
+    // The kernel usually kills a process of the script, which the guest then reports. It kills the guest if
+    // the memory is in files under /dev/shm, or if the audit needs too much.
+    if (!facts && run.oom_killed) {
+      throw PhaseError(FailureKind::memory,
+                       formatted("the job's container was killed for exceeding its memory limit of {}",
+                                 format_size(request.limits.memory_bytes)));
+    }
     if (!facts || !(run.exit.succeeded() || reports_stuck_processes(facts))) {
       throw PhaseError(FailureKind::image_unavailable,
                        formatted("the job's container failed: {}", run.failure_message()));
@@ -79,6 +87,7 @@ private:
                         .devices = device_nodes_for(gpus),
                         .identity = job_directory_.transfer_to_job_user(),
                         .time_limit = spec_.script.timeout + other_phases_limit,
+                        .limits = request.limits,
                         .is_interactive = request.opens_shell};
     container.volumes.push_back(
         formatted("{}:{}", job_directory_.host_path().string(), job_directory_.job_path().string()));
@@ -89,8 +98,8 @@ private:
 
   /// Runs the guest in a container. Returns when the guest exits or reports processes that cannot be killed,
   /// or when a stop is requested.
-  [[nodiscard]] Captured run_guest(const ExecutionRequest& request, const OutputHandler& on_output,
-                                   const std::stop_token& stop) const {
+  [[nodiscard]] ContainerExit run_guest(const ExecutionRequest& request, const OutputHandler& on_output,
+                                        const std::stop_token& stop) const {
     const fs::path& folder = job_directory_.host_path();
     write_file(folder / guest::request_file, encode_json(request));
     File keep_alive = File::create(folder / guest::keep_alive_file);

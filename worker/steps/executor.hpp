@@ -18,6 +18,7 @@ struct Toolchain {
   Environment inherited;
   /// How the job is isolated. This determines which files it can see, and the paths embedded in its output.
   std::string isolation;
+  LimitSupport limits;
 };
 
 /// Runs the phases that need a job's toolkit (pruning, the script and the audit), on the host or in a

@@ -96,7 +96,11 @@ ExecutionFacts execute_in_image(const ExecutionRequest& request, JobDirectory& j
                            .on_output = print,
                            .mounted_driver = assignment.gpus.empty() ? "" : driver_mount,
                            .driver_library = driver_library,
-                           .sanitizer = sanitizer.value_or("")};
+                           .sanitizer = sanitizer.value_or(""),
+                           // A container without limits may be in a cgroup that has other processes too.
+                           .container_cgroup = request.limits.memory_bytes > 0 || request.limits.processes > 0
+                                                   ? own_cgroup()
+                                                   : Cgroup()};
   return execute_in_process(request, site, stop);
 }
 

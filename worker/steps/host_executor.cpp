@@ -23,7 +23,8 @@ public:
         .has_runtime = tools_.toolkit != nullptr,
         .can_link = tools_.host == nullptr || tools_.host->links,
         .inherited = worker_.inherited,
-        .isolation = join(worker_.info.isolation, " ")};
+        .isolation = join(worker_.info.isolation, " "),
+        .limits = worker_.parent_cgroup.support()};
   }
 
   std::string fingerprint() override {
@@ -46,7 +47,8 @@ public:
                              .driver_library = gpus.empty() ? "" : gpus.front().driver_library,
                              .files = &worker_.files,
                              .compile_cache = compile_cache_,
-                             .sanitizer = sanitizer_};
+                             .sanitizer = sanitizer_,
+                             .parent_cgroup = worker_.parent_cgroup.cgroup};
     return execute_in_process(request, site, stop);
   }
 

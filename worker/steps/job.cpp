@@ -52,6 +52,9 @@ AttemptResult run_job(const WorkerContext& worker, Assignment assignment, Attemp
                       const fs::path& folder, const std::stop_token& stop) {
   const JobSpec& spec = assignment.spec;
   JobDirectory job_directory(worker.sandbox, folder, !spec.image.empty());
+  if (spec.untrusted) {
+    job_directory.distrust();
+  }
   const Secrets secrets = secrets_for(spec, worker.secrets);
   const JobContext job{.worker = worker,
                        .assignment = assignment,

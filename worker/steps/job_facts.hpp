@@ -37,6 +37,8 @@ struct JobFacts {
   /// The free space on the work folder's disk after the script ended.
   std::optional<std::int64_t> free_bytes;
   std::string worker_name;
+  /// The limits that were enforced.
+  JobLimits limits;
   /// The id of the container image that the job ran in.
   std::string image;
   /// A build's artifacts or a test's outputs, which are stored on the server.

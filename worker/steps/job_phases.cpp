@@ -39,19 +39,27 @@ void prepare_inputs(const JobContext& job) {
 
 void execute(const JobContext& job, Executor& executor, const std::optional<EarlierBuild>& reuse,
              JobFacts& facts) {
+  const Resources& asked = job.assignment.spec.resources;
+  const JobLimits& defaults = job.worker.default_limits;
+  const Toolchain toolchain = executor.toolchain();
+  facts.image = toolchain.image;
+  facts.limits = toolchain.limits.enforceable(
+      {.memory_bytes = asked.memory_bytes > 0 ? asked.memory_bytes : defaults.memory_bytes,
+       .cpus = asked.cpus,
+       .processes = defaults.processes});
   const ExecutionRequest request{.assignment = job.assignment,
                                  .secrets = job.secrets,
                                  .passed = job.worker.passed,
                                  .gpus = job.worker.info.gpus,
                                  .reuse = reuse,
                                  .opens_shell = job.worker.opens_shell,
-                                 .sets_jit_variable = facts.jit_variable_reason.has_value()};
+                                 .sets_jit_variable = facts.jit_variable_reason.has_value(),
+                                 .limits = facts.limits};
   LogStream log(job.link, job.log_file(), job.masker, job.stop);
   if (reuse) {
     log.write(formatted("[gpumatrix: this is the same build as job {}, so its artifacts are reused]\n",
                         reuse->reused_from.value_or(0)));
   }
-  facts.image = executor.toolchain().image;
   try {
     facts.execution = executor.execute(request, [&](std::string_view bytes) { log.write(bytes); }, job.stop);
   } catch (const std::runtime_error&) {

@@ -84,6 +84,13 @@ AttemptResult make_attempt_result(const Assignment& assignment, const JobFacts& 
   }
   result.build_key = facts.build_key;
   result.quarantined = facts.quarantined;
+  if (execution.exit) {
+    result.peak_memory_bytes = exit.use.peak_memory_bytes;
+    result.cpu_time = exit.use.cpu_time;
+  }
+  if (exit.use.reached_process_limit && exit.succeeded()) {
+    result.warnings.push_back(describe_process_limit(facts.limits));
+  }
   if (exit.stuck) {
     add_unique(result.warnings, std::string("some of the job's processes could not be killed"));
   }

@@ -87,6 +87,8 @@ std::optional<ScriptExit> Shell::run_script(const std::stop_token& stop,
     command.arguments.insert(command.arguments.begin(), prefix.begin(), prefix.end());
   }
   job_directory.confine(command, device_nodes_for(assignment.gpus), assignment.private_paths);
+  const JobCgroup cgroup(site_.parent_cgroup, request_.limits);
+  command.cgroup_files = cgroup.member_files();
   if (assignment.spec.git.history) {
     refresh_git_index(command, stop);
   }
@@ -96,11 +98,15 @@ std::optional<ScriptExit> Shell::run_script(const std::stop_token& stop,
   if (exit.stopped) {
     return std::nullopt;
   }
+  const ResourceUse use =
+      read_resource_use(site_.container_cgroup.empty() ? cgroup.cgroup() : site_.container_cgroup,
+                        {.peak_memory_bytes = exit.largest_process_bytes, .cpu_time = exit.cpu_time});
   return ScriptExit{.code = exit.code,
                     .signal = exit.signal,
                     .timed_out = exit.timed_out,
                     .stuck = exit.stuck.valid(),
-                    .elapsed = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started)};
+                    .elapsed = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started),
+                    .use = use};
 }
 
 }  // namespace gpumatrix::worker

@@ -3,6 +3,7 @@
 #include "core/files/cache.hpp"
 #include "core/protocol/execution_messages.hpp"
 #include "worker/isolation/job_directory.hpp"
+#include "worker/limits/job_cgroup.hpp"
 #include "worker/toolkit/registry.hpp"
 #include "worker/toolkit/view.hpp"
 
@@ -26,6 +27,10 @@ struct ExecutionSite {
   std::optional<CompileCache> compile_cache;
   /// The path of compute-sanitizer, for a test that runs under it.
   fs::path sanitizer;
+  /// On the host, the script gets a new cgroup below `parent_cgroup`. In a container, it stays in the
+  /// container's. Only one of these is not empty.
+  Cgroup parent_cgroup;
+  Cgroup container_cgroup;
 };
 
 /// Runs a job's script with its toolkit, environment, isolation and time limit.

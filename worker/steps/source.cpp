@@ -36,13 +36,13 @@ std::string fetch_from_git(Assignment& assignment, AttemptLink& link, const fs::
   Source& source = assignment.source;
   const GitOptions& options = assignment.spec.git;
   RemoteCheckout checkout(source.git, source.commit.empty() ? source.ref : source.commit, folder, options,
-                          stop);
+                          stop, assignment.spec.repositories);
   const std::string tag =
       assignment.tag ? *assignment.tag : choose_tag(checkout.tags_of_commit(), source.ref);
   const CommitPin pinned = link.pin_commit({.commit = checkout.commit(), .tag = tag});
   if (pinned.commit != checkout.commit()) {
     remove_tree(folder);
-    checkout = RemoteCheckout(source.git, pinned.commit, folder, options, stop);
+    checkout = RemoteCheckout(source.git, pinned.commit, folder, options, stop, assignment.spec.repositories);
   }
   source.commit = pinned.commit;
   assignment.tag = pinned.tag;

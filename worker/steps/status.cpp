@@ -48,6 +48,8 @@ Status status_of_failure(const PhaseFailure& failure) {
       return failed(reason::timeout, failure.detail);
     case FailureKind::sanitizer:
       return failed(reason::sanitizer, failure.detail);
+    case FailureKind::memory:
+      return failed(reason::memory, failure.detail);
   }
   return errored(reason::worker_error, failure.detail);
 }
@@ -68,6 +70,23 @@ Status status_of_exit(const ScriptExit& exit, const Script& script) {
                   formatted("exit code {}: killed by {}", code, describe_signal(code - shell_signal_base)));
   }
   return failed(reason::exit_code, formatted("exit code {}", code));
+}
+
+/// Returns the status of a job of which the kernel killed a process for lack of memory.
+Status status_of_oom_kill(const JobSpec& spec, const JobFacts& facts, const ResourceUse& use) {
+  const bool has_asked = spec.resources.memory_bytes > 0;
+  if (use.reached_memory_limit && facts.limits.memory_bytes > 0) {
+    return failed(reason::memory,
+                  formatted("exceeded {} of {}, so the kernel killed one of its processes; {}",
+                            has_asked ? "its memory limit" : "the worker's default memory limit",
+                            format_size(facts.limits.memory_bytes),
+                            has_asked ? "raise 'memory'" : "ask for more with 'memory'"));
+  }
+  const std::string cause = formatted(
+      "{} ran out of memory, so the kernel killed one of the job's processes; the job had used up to {}",
+      facts.worker_name, format_size(use.peak_memory_bytes));
+  // A job that stays within the memory that it asked for is not at fault.
+  return has_asked ? errored(reason::worker_error, cause) : failed(reason::memory, cause);
 }
 
 Status status_of_audit(const AuditReport& audit) {
@@ -183,6 +202,10 @@ Status status_of_test(Status by_exit, const Assignment& assignment, const JobFac
 /// fault, for example because its disk was full.
 Status status_of_job(const Assignment& assignment, const JobFacts& facts) {
   const ExecutionFacts& execution = facts.execution;
+  // This comes first, because a script can lose a process and still exit with 0, or then hang.
+  if (execution.exit && execution.exit->use.oom_killed) {
+    return status_of_oom_kill(assignment.spec, facts, execution.exit->use);
+  }
   if (execution.failure) {
     return status_of_failure(*execution.failure);
   }
@@ -190,6 +213,9 @@ Status status_of_job(const Assignment& assignment, const JobFacts& facts) {
     return errored(reason::worker_error, "the job's script did not run");
   }
   Status by_exit = status_of_exit(*execution.exit, assignment.spec.script);
+  if (execution.exit->use.reached_process_limit) {
+    by_exit = with_cause(std::move(by_exit), describe_process_limit(facts.limits));
+  }
   if (assignment.spec.kind == JobKind::cell) {
     return status_of_test(std::move(by_exit), assignment, facts);
   }
@@ -249,9 +275,15 @@ bool shows_missing_cross_libraries(std::string_view output) {
 
 }  // namespace
 
+std::string describe_process_limit(const JobLimits& limits) {
+  return formatted(
+      "The job could not start a process or a thread, because it had reached a limit on their number{}",
+      limits.processes > 0 ? formatted(" (the worker allows {})", limits.processes) : "");
+}
+
 Status decide_status(const Assignment& assignment, const JobFacts& facts) {
   Status job_status = status_of_job(assignment, facts);
-  if (job_status.state == JobState::passed) {
+  if (job_status.state == JobState::passed || job_status.reason == reason::memory) {
     return job_status;
   }
   // If a GPU fails its probe after the test, the GPU may have caused the failure. Report the attempt as

@@ -8,4 +8,7 @@ namespace gpumatrix::worker {
 /// decides whether an attempt passes or fails.
 Status decide_status(const Assignment& assignment, const JobFacts& facts);
 
+/// Returns the sentence for a job that has reached a limit on its processes.
+std::string describe_process_limit(const JobLimits& limits);
+
 }  // namespace gpumatrix::worker

@@ -1,4 +1,5 @@
 #include "core/binary/audit/gate.hpp"
+#include "core/protocol/requirements.hpp"
 #include "core/text/format.hpp"
 #include "worker/steps/artifacts.hpp"
 #include "worker/steps/forced_jit.hpp"
@@ -150,8 +151,10 @@ void run_test(const JobContext& job, JobFacts& facts) {
   prepare_reports(job);
 
   const TestOutputs outputs(spec.cell.outputs, source);
-  const GpuLocks::Guard gpu_guard(job.worker.gpu_locks, job.assignment.gpus, job.stop,
-                                  {.limit = job.assignment.share, .group = job.assignment.project});
+  const GpuLocks::Guard gpu_guard(
+      job.worker.gpu_locks, job.assignment.gpus, job.stop,
+      {.limit = job.assignment.share,
+       .group = share_group_of(spec, job.assignment.project, job.assignment.run)});
   throw_if_stopped(job);
   // A GPU may have been quarantined after the server assigned it.
   facts.quarantined = job.worker.health.quarantined_among(job.assignment.gpus);

@@ -4,6 +4,7 @@
 #include "worker/gpu/health.hpp"
 #include "worker/isolation/sandbox.hpp"
 #include "worker/isolation/secrets.hpp"
+#include "worker/limits/job_cgroup.hpp"
 #include "worker/steps/compile_cache.hpp"
 #include "worker/steps/containers.hpp"
 #include "worker/toolkit/registry.hpp"
@@ -19,6 +20,9 @@ struct WorkerContext {
   Environment passed;
   Secrets secrets;
   Sandbox sandbox;
+  const ParentCgroup& parent_cgroup;
+  /// The limits of a job that asks for no CPUs and no memory.
+  JobLimits default_limits;
   GpuLocks& gpu_locks;
   GpuHealth& health;
   ToolkitRegistry& registry;

@@ -53,7 +53,8 @@ TEST(Json, ABuildSpecIsWrittenWithItsPublicFieldNames) {
       "audit": true, "budget": {"size": null, "spills": false}, "rehearse_jit": true
     },
     "needs": [], "git": {"history": false, "lfs": false}, "labels": [], "packages": [],
-    "resources": {"cpus": 0, "memory_bytes": 0}, "reads_run_variables": false
+    "resources": {"cpus": 0, "memory_bytes": 0}, "reads_run_variables": false,
+    "untrusted": false, "repositories": []
   })");
   expected["cell"] = written.at("cell");
   EXPECT_EQ(written, expected);

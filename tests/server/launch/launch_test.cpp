@@ -90,7 +90,9 @@ protected:
     farm.reset();
     store.reset();
     store = std::make_unique<Store>(data.path());
-    farm = std::make_unique<Farm>(*store, Policy{.lease = 24h}, [this] { return now; });
+    farm = std::make_unique<Farm>(
+        *store, Policy{.lease = 24h}, [this] { return now; }, Strings(), [](RunId /*run*/, Time /*now*/) {},
+        config.projects);
     launch_manager = std::make_unique<LaunchManager>(
         *farm, *store, config.launched, [this](const LaunchConfig& /*pool*/, const std::string& prefix) {
           return std::make_unique<FakeLauncher>(engine, prefix);
@@ -169,6 +171,24 @@ TEST_F(LaunchTest, ScalesWithTheQueueUpToMaxAndDownToZero) {
   EXPECT_EQ(engine.max_concurrent_jobs, 2U);
   EXPECT_THAT(store->launches.all(), IsEmpty());
   EXPECT_THAT(store->tokens.list(), SizeIs(1));
+}
+
+TEST_F(LaunchTest, LaunchesNoMoreThanAProjectMayUse) {
+  config = config_of(
+      "pools: [{name: h100, gpu: sm_90, launch: {max: 9, poll: 1s, slurm: {}}}]\nprojects: [{name: '*', "
+      "max_gpus: 2}]");
+  restart();
+  submit("cuda: none\nbuild: none\ntest: {run: t, pools: [hopper], vars: {n: [1, 2, 3, 4]}}");
+  advance();
+  ASSERT_THAT(engine.orders, SizeIs(2));
+  WorkerInfo worker = worker_with({}, {gpu("a", "9.0")});
+  worker.features = {feature::pipelines};
+  ASSERT_THAT(join(0, worker).start, SizeIs(1));
+  advance();
+  EXPECT_THAT(engine.orders, SizeIs(2));
+  finish(0, 1);
+  advance();
+  EXPECT_THAT(engine.orders, SizeIs(3));
 }
 
 TEST_F(LaunchTest, TokenAdmitsOneWorkerWithOnlyItsPoolsResources) {

@@ -32,6 +32,14 @@ TEST(StatusRun, OneMatrixCannotHideAnothersFailedOrUnfinishedRun) {
   EXPECT_EQ(reported_run({run_of(2, "a.yaml", Verdict::passed), failure}, 1), 0);
 }
 
+TEST(StatusRun, AnUntrustedRunNeverReplacesATrustedResult) {
+  RunSummary fork = run_of(2, "a.yaml", Verdict::passed);
+  fork.untrusted = true;
+  EXPECT_EQ(reported_run({fork}), 2);
+  EXPECT_EQ(reported_run({fork, run_of(1, "a.yaml", Verdict::failed)}), 0);
+  EXPECT_EQ(reported_run({run_of(3, "b.yaml", Verdict::failed), fork}), 3);
+}
+
 TEST(StatusRun, MatricesWithoutAPathAreComparedByText) {
   const RunSummary failure = run_of(1, "", Verdict::failed);
   EXPECT_EQ(reported_run({run_of(2, "", Verdict::passed), failure}), 1);

@@ -53,6 +53,10 @@ protected:
                       .tests_build = spec.kind == JobKind::cell && spec.cell.has_build,
                       .max_retries = spec.cell.retries});
       jobs.back().requirements.share_group = spec.cell.share > 1 ? loaded.project : "";
+      if (const auto limit = max_gpus.find(loaded.project); limit != max_gpus.end() && spec.uses_gpus()) {
+        jobs.back().requirements.project = loaded.project;
+        jobs.back().requirements.max_project_gpus = limit->second;
+      }
       for (const std::string& key : spec.needs) {
         jobs.back().inputs.push_back(ids.at(key));
       }
@@ -99,6 +103,8 @@ protected:
   Scheduler scheduler{{}, [this] { return now; }, 0};
   RunId last_run = 0;
   JobId last_job = 0;
+  /// The most GPUs that each of these projects may hold.
+  std::map<std::string, int> max_gpus;
 };
 
 }  // namespace gpumatrix::test

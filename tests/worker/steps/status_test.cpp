@@ -33,6 +33,26 @@ void expect_statuses(JobKind kind, const std::vector<Case>& cases) {
   }
 }
 
+TEST(JobStatus, AnOomKillIsTheJobsFaultUnlessItStayedWithinItsRequest) {
+  const auto status = [](std::int64_t asked, std::int64_t limit, bool reached_limit) {
+    Assignment assignment = assignment_of(JobKind::cell);
+    assignment.spec.resources.memory_bytes = asked;
+    // The script has ignored the kill, and has printed what looks like a lack of memory on its shared GPU.
+    const ScriptExit exit{.code = 0, .use = {.oom_killed = true, .reached_memory_limit = reached_limit}};
+    const JobFacts facts{.execution = ExecutionFacts{.exit = exit},
+                         .output = "out of memory",
+                         .worker_name = "box",
+                         .limits = {.memory_bytes = limit},
+                         .shared_gpus = true};
+    const Status result = decide_status(assignment, facts);
+    return formatted("{} {}: {}", name_of(result.state), result.reason, result.detail);
+  };
+  EXPECT_THAT(status(1000, 1000, true), StartsWith("failed memory: exceeded its memory limit of 1.0 kB"));
+  EXPECT_THAT(status(0, 1000, true), StartsWith("failed memory: exceeded the worker's default"));
+  EXPECT_THAT(status(0, 0, false), StartsWith("failed memory: box ran out of memory"));
+  EXPECT_THAT(status(1000, 1000, false), StartsWith("errored worker_error: box ran out of memory"));
+}
+
 TEST(JobStatus, KernelFaultIsIdentifiedFromTheOutputOrTheTrace) {
   const std::string named =
       "failed exit_code: exit code 1. CUDA error 700: illegal memory access in a kernel";

@@ -16,6 +16,7 @@ function createToken(form: HTMLFormElement): Promise<CreatedToken> {
     role: field("role"),
     projects: field("projects") === "" ? [] : field("projects").split(/[\s,]+/),
     expires_at: field("days") === "" ? null : new Date(Date.now() + Number(field("days")) * dayMs),
+    untrusted: fields.has("untrusted"),
   };
   return fetchJson("tokens", { method: "POST", body: JSON.stringify(request) });
 }
@@ -51,6 +52,9 @@ function NewTokenForm({ onCreated }: { onCreated: () => void }): JSX.Element {
         </label>
         <label>
           Days until it expires <input name="days" type="number" min="1" max="36500" placeholder="never" />
+        </label>
+        <label>
+          Untrusted <input name="untrusted" type="checkbox" />
         </label>
         <button type="submit" disabled={action.busy}>
           Create token
@@ -107,7 +111,10 @@ export function Tokens({ onChange }: { onChange: () => void }): JSX.Element {
               <tr key={token.id}>
                 <th scope="row">{token.id}</th>
                 <td class="wraps">{token.name}</td>
-                <td>{token.role}</td>
+                <td>
+                  {token.role}
+                  {token.untrusted && ", untrusted"}
+                </td>
                 <td class="wraps">{token.projects.join(", ") || "all"}</td>
                 <td>
                   <RelativeTime time={token.created_at} />

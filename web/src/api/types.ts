@@ -1106,6 +1106,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the projects and their settings, by name */
+        get: operations["listProjects"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Add up GPU time and queue time */
+        get: operations["listUsage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export interface webhooks {
     run: {
@@ -1180,8 +1214,12 @@ export interface components {
             role: "admin" | "submit" | "read" | "worker";
             /** @description The name of the caller's token. */
             name: string;
-            /** @description False for an anonymous visitor to a server that runs with `--public-read`. */
+            /** @description False for a visitor who reads public projects without a token. */
             signed_in: boolean;
+            /** @description The only projects that the caller can see. Empty means all projects. */
+            projects: string[];
+            /** @description True if every run of the caller's token is untrusted. */
+            untrusted: boolean;
         };
         /** @description A request to start a run. */
         RunRequest: {
@@ -1229,6 +1267,8 @@ export interface components {
             env?: {
                 [key: string]: string;
             };
+            /** @description Makes the run untrusted. A run of an untrusted token is untrusted in any case. */
+            untrusted?: boolean;
         };
         /** @description The source to run: either the `sha256` of an uploaded archive, or `git` and `ref`. */
         SourceRequest: {
@@ -1282,7 +1322,7 @@ export interface components {
              * @description The GitLab pipeline that the commit status belongs to.
              */
             pipeline_id: number | null;
-            /** @description True if the run is ready to ship: it passed, it is not narrowed, and neither the run itself nor a required job has a caveat other than `flaky`. */
+            /** @description True if the run is ready to ship: it passed, it is neither narrowed nor untrusted, and neither the run itself nor a required job has a caveat other than `flaky`. */
             ready: boolean;
             /** @description A full `Run` has all its caveats. In lists, webhooks and `update` events, this field has the first ten caveats of each code, once the run has ended. */
             caveats: components["schemas"]["Caveat"][];
@@ -1299,6 +1339,8 @@ export interface components {
              * @description When the run was released. Null if it is not released.
              */
             released_at: string | null;
+            /** @description True if the source may be hostile. Such a run gets no secrets, changes no cache, badge or history, and is never `ready`. */
+            untrusted: boolean;
         };
         /** @description A run with its jobs. */
         Run: {
@@ -1421,6 +1463,16 @@ export interface components {
             toolkit_fatbins?: components["schemas"]["FatbinRange"][];
             /** @description Set for a test that has a `runner` or is a shard. */
             shard?: components["schemas"]["ShardFacts"] | null;
+            /**
+             * Format: int64
+             * @description The most memory that the script used at once. It is null if it was not measured.
+             */
+            peak_memory_bytes?: number | null;
+            /**
+             * Format: int64
+             * @description The CPU time of all of the script's processes, in milliseconds. It is null if it was not measured.
+             */
+            cpu_time?: number | null;
         };
         /** @description One execution of a job on a worker. */
         Attempt: {
@@ -1724,7 +1776,7 @@ export interface components {
              * @enum {string}
              */
             containers: "podman" | "docker" | "";
-            /** @description The optional features that the worker supports: `strict`, `trace`, `one_of`, `pipelines`, `inventory`, `prune`, `suites` and `sanitizer`. A worker only gets a job if it has every feature that the job needs. */
+            /** @description The optional features that the worker supports: `strict`, `trace`, `one_of`, `pipelines`, `inventory`, `prune`, `suites`, `sanitizer` and `projects`. A worker only gets a job if it has every feature that the job needs. */
             features?: string[];
             /** @description The names that `--label` gives the worker, in lower case. */
             labels?: string[];
@@ -1732,6 +1784,12 @@ export interface components {
             resources?: components["schemas"]["Resources"];
             /** @description The machine's native C++ compilers, for entries with `cuda: none`. */
             compilers?: components["schemas"]["HostCompiler"][];
+            /** @description The projects that each secret is limited to. A secret that is not listed is for all projects. */
+            secret_projects?: {
+                [key: string]: string[];
+            };
+            /** @description The limits that the worker enforces outside containers: `memory`, `cpus` and `processes`. */
+            limits?: string[];
         };
         /** @description A registered worker and its current state. */
         Worker: {
@@ -1747,7 +1805,7 @@ export interface components {
             leaving: boolean;
             /** @description False once the worker has stopped polling for jobs. The worker stays listed until its lease expires. */
             responding: boolean;
-        } & WithRequired<components["schemas"]["WorkerInfo"], "features" | "disk_full" | "labels" | "resources" | "compilers">;
+        } & WithRequired<components["schemas"]["WorkerInfo"], "features" | "disk_full" | "labels" | "resources" | "compilers" | "secret_projects" | "limits">;
         /** @description A CUDA toolkit that a worker offers. */
         ToolkitInfo: {
             version: string;
@@ -1939,6 +1997,10 @@ export interface components {
             resources?: components["schemas"]["Resources"];
             /** @description True if the script mentions a variable that describes the run, such as `GPUMATRIX_TAG`. */
             reads_run_variables?: boolean;
+            /** @description True if the job belongs to an untrusted run. */
+            untrusted?: boolean;
+            /** @description Globs for the only repositories that submodules may come from. Empty means any. */
+            repositories?: string[];
         };
         /** @description The archs that an entry asks for, before they are resolved for a toolkit. */
         ArchRequest: {
@@ -2546,6 +2608,8 @@ export interface components {
              * @description When the token stops working.
              */
             expires_at?: string | null;
+            /** @description True if the token can only submit, cancel and retry untrusted runs. */
+            untrusted?: boolean;
         };
         /** @description An access token, without its secret. */
         Token: {
@@ -2569,6 +2633,8 @@ export interface components {
             created_at: string;
             /** Format: date-time */
             revoked_at: string | null;
+            /** @description True if the token can only submit, cancel and retry untrusted runs. */
+            untrusted: boolean;
         };
         /** @description A new token. */
         CreatedToken: {
@@ -2602,6 +2668,55 @@ export interface components {
         /** @description A page of actions. */
         ActionPage: {
             items: components["schemas"]["Action"][];
+        } & components["schemas"]["Page"];
+        /** @description A project, with the settings that the server's config gives it. An empty setting imposes no limit. */
+        Project: {
+            name: string;
+            /**
+             * @description Whether the project can be read without a token.
+             * @enum {string}
+             */
+            visibility: "public" | "private";
+            max_priority: number | null;
+            pools: string[];
+            repositories: string[];
+            max_gpus: number | null;
+            /** @description The number of GPUs that the project's jobs hold now. */
+            busy_gpus: number;
+        };
+        /** @description A page of projects. */
+        ProjectPage: {
+            items: components["schemas"]["Project"][];
+        } & components["schemas"]["Page"];
+        /** @description The use of the farm by one group of attempts. `day`, `project` and `pool` are null unless `by` names them. */
+        UsageRow: {
+            /**
+             * Format: date
+             * @description A day in UTC.
+             */
+            day: string | null;
+            project: string | null;
+            /** @description The pool's name in the matrix. It is an empty string for builds. */
+            pool: string | null;
+            /**
+             * Format: int64
+             * @description The number of attempts that started.
+             */
+            attempts: number;
+            /**
+             * Format: int64
+             * @description How long those attempts had waited for a worker in total, in milliseconds.
+             */
+            queue_time: number;
+            /**
+             * Format: int64
+             * @description How long attempts held GPUs, in milliseconds, added up over the GPUs. Attempts that share a GPU split its time.
+             */
+            gpu_time: number;
+        };
+        /** @description A page of usage totals. */
+        UsageRowPage: {
+            items: components["schemas"]["UsageRow"][];
         } & components["schemas"]["Page"];
     };
     responses: {
@@ -2767,6 +2882,10 @@ export type CreatedToken = components['schemas']['CreatedToken'];
 export type Action = components['schemas']['Action'];
 export type TokenPage = components['schemas']['TokenPage'];
 export type ActionPage = components['schemas']['ActionPage'];
+export type Project = components['schemas']['Project'];
+export type ProjectPage = components['schemas']['ProjectPage'];
+export type UsageRow = components['schemas']['UsageRow'];
+export type UsageRowPage = components['schemas']['UsageRowPage'];
 export type ResponseProblem = components['responses']['Problem'];
 export type ParameterId = components['parameters']['id'];
 export type ParameterName = components['parameters']['name'];
@@ -4546,6 +4665,66 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ActionPage"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listProjects: {
+        parameters: {
+            query?: {
+                limit?: components["parameters"]["limit"];
+                /** @description The `next` value of the previous page. */
+                cursor?: components["parameters"]["cursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The projects. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectPage"];
+                };
+            };
+            default: components["responses"]["Problem"];
+        };
+    };
+    listUsage: {
+        parameters: {
+            query?: {
+                /** @description The first day, in UTC. By default, the period has 30 days. */
+                from?: string;
+                /** @description The last day. The default is today. */
+                to?: string;
+                /** @description Count only this project. */
+                project?: string;
+                /** @description Count only this pool. */
+                pool?: string;
+                /** @description Any of `day`, `project` and `pool`, separated by commas. The default is `project,pool`. */
+                by?: string;
+                limit?: components["parameters"]["limit"];
+                /** @description The `next` value of the previous page. */
+                cursor?: components["parameters"]["cursor"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The totals, sorted by day, project and pool. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageRowPage"];
                 };
             };
             default: components["responses"]["Problem"];

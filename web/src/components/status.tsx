@@ -69,18 +69,18 @@ export function caveatAppearance({ code }: Caveat): Appearance {
 
 /**
  * Returns a run's appearance. A passed run is green only if it is ready to ship. Otherwise, its label says
- * that it has caveats, or that it is narrowed (it ran only part of the matrix).
+ * that it has caveats, that it is untrusted, or that it is narrowed (it ran only part of the matrix).
  */
-export function runAppearance({ verdict, narrowed, ready }: RunSummary): Appearance {
+export function runAppearance({ verdict, narrowed, untrusted, ready }: RunSummary): Appearance {
+  const notes = `${untrusted ? ", untrusted" : ""}${narrowed.length > 0 ? ", narrowed" : ""}`;
   if (verdict === "passed" && !ready) {
-    const label = narrowed.length > 0 ? "passed, narrowed" : "passed with caveats";
-    return { icon: "partly", tone: "caution", label };
+    return { icon: "partly", tone: "caution", label: `passed${notes || " with caveats"}` };
   }
   const appearance: Appearance =
     verdict === "incomplete"
       ? { icon: "not_run", tone: "caution", label: verdict }
       : jobAppearance({ state: verdict ?? "running" });
-  return narrowed.length > 0 ? { ...appearance, label: `${appearance.label}, narrowed` } : appearance;
+  return { ...appearance, label: appearance.label + notes };
 }
 
 export const releasedAppearance: Appearance = { icon: "released", tone: "active", label: "released" };

@@ -77,6 +77,13 @@ function describeResources({ resources }: Worker): string {
   return parts.filter(Boolean).join(", ");
 }
 
+function describeSecrets({ secrets, secret_projects }: Worker): string {
+  const projectsOf = new Map(Object.entries(secret_projects));
+  return secrets
+    .map((name) => `${name} for ${formatList(projectsOf.get(name) ?? ["all projects"])}`)
+    .join("; ");
+}
+
 interface HeaderProps {
   /** The worker's id. It is absent if the worker is not connected, and requests then use `name`. */
   id?: string;
@@ -167,6 +174,10 @@ export function WorkerCard({ worker, onChange }: { worker: Worker; onChange: () 
         <dd>{worker.labels.join(", ") || "none"}</dd>
         <dt>Isolation</dt>
         <dd>{worker.isolation.join(", ") || <Badge icon="errored" tone="caution" label="none" />}</dd>
+        <dt>Limits</dt>
+        <dd>{worker.limits.join(", ") || <Badge icon="errored" tone="caution" label="not enforced" />}</dd>
+        {worker.secrets.length > 0 && <dt>Secrets</dt>}
+        {worker.secrets.length > 0 && <dd>{describeSecrets(worker)}</dd>}
         <dt>Features</dt>
         <dd>
           {worker.features.join(", ") || (

@@ -5,7 +5,15 @@ import { EmptyState, AsyncContent, ErrorNotice } from "../components/notices";
 import { Prediction } from "../components/outcome";
 import { ActionButton, Section, Snippet, RelativeTime, TruncatedList } from "../components/common";
 import { Badge, Icon, jobAppearance, caveatAppearance } from "../components/status";
-import { formatElapsed, capitalize, describeGpu, hasEnded, describeStep } from "../format";
+import {
+  formatDuration,
+  formatElapsed,
+  formatSize,
+  capitalize,
+  describeGpu,
+  hasEnded,
+  describeStep,
+} from "../format";
 import { useAction, useLoad, useTitle } from "../hooks";
 import { href, hrefWith, setParams } from "../router";
 import { useHasRole } from "../session";
@@ -94,6 +102,8 @@ function AttemptDetails({ job, attempt }: { job: Job; attempt: Attempt }): JSX.E
     ),
     Started: <RelativeTime time={attempt.started_at} />,
     Time: formatElapsed(attempt.started_at, attempt.finished_at, Date.now()),
+    "CPU time": typeof attempt.cpu_time === "number" && formatDuration(attempt.cpu_time),
+    "Peak memory": typeof attempt.peak_memory_bytes === "number" && formatSize(attempt.peak_memory_bytes),
   };
   return (
     <dl>

@@ -1,18 +1,12 @@
 import type { JSX } from "preact";
 import { queryString } from "../api/client";
 import type { Run, SizePoint, SizePointPage } from "../api/types";
+import { StackedChart } from "../components/chart";
 import { Filter, RelativeTime, Table, TruncatedList } from "../components/common";
 import { AsyncContent, EmptyState } from "../components/notices";
 import { compareVersions, formatSize } from "../format";
 import { href } from "../router";
 import { useRunList } from "../run/live";
-
-/** The angle between the hues of two neighboring archs. It keeps any few neighbors far apart. */
-const hueStep = 137.5;
-
-function colorOf(archIndex: number): { background: string } {
-  return { background: `oklch(65% 0.14 ${260 + archIndex * hueStep})` };
-}
 
 function bytesOf(point: SizePoint, arch: string): number {
   return point.archs.find((share) => share.arch === arch)?.bytes ?? 0;
@@ -20,39 +14,16 @@ function bytesOf(point: SizePoint, arch: string): number {
 
 /** Stacks each run's device code by arch, oldest run first. The table below it has the same numbers. */
 function SizeChart({ points, archs }: { points: SizePoint[]; archs: string[] }): JSX.Element {
-  const totals = points.map((point) => point.archs.reduce((sum, { bytes }) => sum + bytes, 0));
-  const largest = Math.max(...totals, 1);
   return (
-    <section class="card chart">
-      <header>
-        <h2>Device code by arch</h2>
-        <p class="legend">
-          {archs.map((arch, index) => (
-            <span key={arch}>
-              <i class="swatch" style={colorOf(index)} /> {arch}
-            </span>
-          ))}
-        </p>
-      </header>
-      <p class="quiet">{formatSize(largest)}</p>
-      <div class="size-columns" role="img" aria-label="The size of each arch's device code in each run">
-        {[...points].reverse().map((point) => (
-          <div key={point.run}>
-            {archs.map((arch, index) => (
-              <i
-                key={arch}
-                title={`Run ${point.run}, ${arch}: ${formatSize(bytesOf(point, arch))}`}
-                style={{ ...colorOf(index), height: `${(bytesOf(point, arch) / largest) * 100}%` }}
-              />
-            ))}
-          </div>
-        ))}
-      </div>
-      <p class="quiet size-axis">
-        <span>run {points.at(-1)?.run}</span>
-        {points.length > 1 && <span>run {points[0]?.run}</span>}
-      </p>
-    </section>
+    <StackedChart
+      title="Device code by arch"
+      description="The size of each arch's device code in each run"
+      series={archs}
+      columns={[...points]
+        .reverse()
+        .map((point) => ({ label: `run ${point.run}`, values: archs.map((arch) => bytesOf(point, arch)) }))}
+      format={formatSize}
+    />
   );
 }
 

@@ -59,6 +59,12 @@ function describeVerdict(run: Run): [Appearance, string] {
           "Only a full run can show that the commit is ready to ship.",
         ];
       }
+      if (run.untrusted) {
+        return [
+          { ...appearance, label: "Passed, but untrusted" },
+          "Only a trusted run can show that the commit is ready to ship.",
+        ];
+      }
       if (!run.ready) {
         return [
           { ...appearance, label: "Passed with caveats: not ready to ship" },
@@ -90,6 +96,7 @@ export function VerdictBanner({ run, children }: { run: Run; children: Component
           <h2 aria-live="polite">{appearance.label}</h2>
           <p>
             {sentence} {run.narrowed.length > 0 && `The run is narrowed by ${run.narrowed.join(", ")}.`}
+            {run.untrusted && " The run is untrusted, so its jobs get no secrets."}
           </p>
         </div>
         <div class="tally">

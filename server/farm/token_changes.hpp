@@ -8,8 +8,6 @@
 namespace gpumatrix::server {
 
 /// Throws InputError unless a token can have these settings.
-void validate_token_request(const TokenRequest& request, Time now);
-
 CreatedToken create_token(Tables& tables, const TokenRequest& request, const Token& actor, Time now);
 
 /// Returns false if there is no such token. Revoking a token again changes nothing.

@@ -1,21 +1,18 @@
-#include "server/store/token_changes.hpp"
+#include "server/farm/token_changes.hpp"
 
 #include "core/text/encoding.hpp"
 #include "core/text/format.hpp"
+#include "server/farm/labels.hpp"
 
 namespace gpumatrix::server {
 namespace {
 
-constexpr std::size_t max_name_bytes = 255;
 constexpr std::size_t max_projects = 100;
 
-}  // namespace
-
 void validate_token_request(const TokenRequest& request, Time now) {
-  const std::string& name = request.name;
-  if (name.size() > max_name_bytes || printable(name) != name || name.contains('\n')) {
-    throw InputError(
-        formatted("a token's name must be one line of text, of at most {} bytes", max_name_bytes));
+  require_label("a token's name", request.name);
+  if (request.untrusted && request.role != Role::submit) {
+    throw InputError("only a token with the role 'submit' can be untrusted");
   }
   if (!request.projects.empty() && request.role != Role::submit && request.role != Role::read) {
     throw InputError(
@@ -35,6 +32,8 @@ void validate_token_request(const TokenRequest& request, Time now) {
     throw InputError("a token's expiry time must be in the future");
   }
 }
+
+}  // namespace
 
 CreatedToken create_token(Tables& tables, const TokenRequest& request, const Token& actor, Time now) {
   validate_token_request(request, now);

@@ -1,0 +1,3 @@
+gpumatrix_library(server_projects
+  SOURCES admission.cpp settings.cpp
+  PUBLIC core_protocol)
