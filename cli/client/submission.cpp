@@ -129,7 +129,7 @@ RunView Submission::send(net::ApiClient& client, const Interrupts& interrupts, A
   // fails immediately if no server is running.
   server_has_source(client, Digest());
   if (request_.untrusted && !client.get<SessionView>("session").untrusted.has_value()) {
-    throw InputError("the server is too old for --untrusted, and would treat the run as trusted",
+    throw InputError("the server is too old for --untrusted",
                      "update the server");
   }
   CreatedRun run;
@@ -157,9 +157,6 @@ RunView Submission::send(net::ApiClient& client, const Interrupts& interrupts, A
     print_note(matrix_.render(error.problem().findings));
     annotations.add(error.problem().findings);
     throw;
-  }
-  if (run.env != request_.env) {
-    print_warning("the server is too old for --env, so the jobs do not get those variables");
   }
   print_note(matrix_.render(run.findings));
   annotations.add(run.findings);

@@ -23,7 +23,6 @@ jobs:
       - name: Check out our own matrix
         uses: actions/checkout@v7
         with:
-          path: base
           persist-credentials: false
 
       # Name the commit and not the branch, so that a push after the approval does not change what is tested.
@@ -47,4 +46,4 @@ jobs:
         env:
           GPUMATRIX_SERVER: ${{ vars.GPUMATRIX_SERVER }}
           GPUMATRIX_TOKEN: ${{ secrets.GPUMATRIX_FORK_TOKEN }}
-        run: exec gpumatrix submit base/gpumatrix.yaml --source fork --untrusted --wait
+        run: exec gpumatrix submit gpumatrix.yaml --source fork --untrusted --wait

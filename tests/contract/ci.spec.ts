@@ -63,17 +63,16 @@ test("the workflow for forks tests the fork's commit with our matrix, as an untr
   farm,
 }) => {
   await farm.startWorker("box");
-  const makeCheckout = (name: string, script: string) => {
-    const cwd = join(farm.folder, name);
-    mkdirSync(cwd);
+  const makeCheckout = (name: string, cwd: string, script: string) => {
+    mkdirSync(cwd, { recursive: true });
     writeFileSync(join(cwd, "gpumatrix.yaml"), `project: blur\ncuda: none\nbuild: {run: ${script}}\n`);
     writeFileSync(join(cwd, "origin.txt"), `source of ${name}\n`);
     const commit =
       "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm all";
     return execute("sh", ["-c", `${commit} && git rev-parse HEAD`], { cwd }).stdout.trim();
   };
-  const baseCommit = makeCheckout("base", "cat origin.txt");
-  const forkCommit = makeCheckout("fork", "echo matrix of fork");
+  const baseCommit = makeCheckout("base", farm.project, "cat origin.txt");
+  const forkCommit = makeCheckout("fork", join(farm.project, "fork"), "echo matrix of fork");
   const pullRequest = {
     head: { label: "someone:main", repo: { full_name: "someone/blur" } },
     base: { repo: { full_name: "acme/blur" } },
@@ -81,7 +80,7 @@ test("the workflow for forks tests the fork's commit with our matrix, as an untr
   writeFileSync(join(farm.folder, "event.json"), JSON.stringify({ pull_request: pullRequest }));
   const step = parse(read("examples/ci/github-forks.yml")).jobs["gpumatrix-fork"].steps.at(-1);
   const job = execute("bash", ["-ec", step.run], {
-    cwd: farm.folder,
+    cwd: farm.project,
     env: {
       ...farm.environment,
       PATH: `${join(root, "build")}:${process.env.PATH}`,
@@ -94,7 +93,7 @@ test("the workflow for forks tests the fork's commit with our matrix, as an untr
       GITHUB_REF_NAME: "main",
       GITHUB_BASE_REF: "main",
       GITHUB_SHA: baseCommit,
-      GITHUB_WORKSPACE: farm.folder,
+      GITHUB_WORKSPACE: farm.project,
     },
   });
   expect(job.status, job.stderr).toBe(0);

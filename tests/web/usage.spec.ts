@@ -17,7 +17,8 @@ test("usage is charted by project or pool, next to the projects' settings", asyn
   await expect(page.getByRole("row", { name: "blur public 0 of 2 any hopper any" })).toBeVisible();
   await expect(page.getByRole("main")).not.toContainText("sharpen");
 
-  await farm.signIn(page, "usage");
+  await farm.signIn(page, "sign-in");
+  await page.getByRole("link", { name: "Usage" }).click();
   const chart = page.getByRole("img", { name: "GPU time on each day" });
   await expect(chart.getByTitle(/^sharpen, /)).toBeVisible();
   await expectAccessible(page);
