@@ -143,7 +143,7 @@ LimitSupport ParentCgroup::support() const {
           .processes = cgroup.contains(Controller::pids)};
 }
 
-JobCgroup::JobCgroup(const Cgroup& parent, const JobLimits& limits) : cgroup_(parent) {
+JobCgroup::JobCgroup(Cgroup parent, const JobLimits& limits) : cgroup_(std::move(parent)) {
   const std::string name = formatted("{}{}-{}", job_prefix, ::getpid(), random_hex(name_suffix_bytes));
   for (auto& [controller, folder] : cgroup_) {
     folder.path /= name;

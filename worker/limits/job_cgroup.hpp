@@ -41,7 +41,7 @@ struct ParentCgroup {
 class JobCgroup {
 public:
   /// Throws std::system_error if the cgroup cannot be created, or if a limit cannot be set.
-  JobCgroup(const Cgroup& parent, const JobLimits& limits);
+  JobCgroup(Cgroup parent, const JobLimits& limits);
   JobCgroup(const JobCgroup&) = delete;
   JobCgroup& operator=(const JobCgroup&) = delete;
   ~JobCgroup() { remove(); }
