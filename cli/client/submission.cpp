@@ -129,8 +129,7 @@ RunView Submission::send(net::ApiClient& client, const Interrupts& interrupts, A
   // fails immediately if no server is running.
   server_has_source(client, Digest());
   if (request_.untrusted && !client.get<SessionView>("session").untrusted.has_value()) {
-    throw InputError("the server is too old for --untrusted",
-                     "update the server");
+    throw InputError("the server is too old for --untrusted", "update the server");
   }
   CreatedRun run;
   OutageHandler outage([](const std::string& line) { print_note(line + "\n"); });
