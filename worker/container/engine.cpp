@@ -22,6 +22,8 @@ constexpr Duration pull_time_limit = std::chrono::hours(1);
 constexpr std::string_view name_prefix = "gpumatrix-";
 constexpr std::size_t name_suffix_bytes = 6;
 constexpr std::size_t max_error_bytes = 100'000;
+/// The exit code of a container whose first process got SIGKILL.
+constexpr int killed_exit_code = 137;
 
 /// Podman reads an image name such as `dir:/path` as a local file or store, and calls the prefix a transport.
 /// These prefixes are rejected, because they would let a job read the worker's files.
@@ -92,6 +94,14 @@ Strings limit_arguments(const JobLimits& limits) {
     arguments.push_back(formatted("--pids-limit={}", limits.processes));
   }
   return arguments;
+}
+
+/// Returns false if the engine knows that a killed container did not run out of memory, or if the container
+/// has been removed. Podman's answer does not count, because it can be "false" after a real lack of memory.
+bool may_be_oom_killed(const std::string& engine, const std::string& container) {
+  const Captured state =
+      capture({.arguments = {engine, "inspect", "--format={{.State.OOMKilled}}", container}});
+  return state.exit.succeeded() && (engine == "podman" || trim(state.output) == "true");
 }
 
 /// Returns the label that marks the containers of all workers that share the work folder `work`.
@@ -255,10 +265,8 @@ ContainerExit Engine::run(const Container& container, const OutputHandler& on_ou
     throw;
   }
   const bool is_kept = container.limits.memory_bytes > 0;
-  if (is_kept && !result.exit.succeeded()) {
-    result.oom_killed =
-        trim(capture({.arguments = {name_, "inspect", "--format={{.State.OOMKilled}}", name}}).output) ==
-        "true";
+  if (is_kept) {
+    result.oom_killed = result.exit.code == killed_exit_code && may_be_oom_killed(name_, name);
   }
   if (is_kept || !result.exit.succeeded()) {
     remove(name);

@@ -33,7 +33,7 @@ struct Container {
 
 /// How a container ended.
 struct ContainerExit : Captured {
-  /// True if the container failed, and the engine says that it ran out of memory under its own limit.
+  /// True if the container was killed, and its memory limit is the likely cause.
   bool oom_killed = false;
 };
 

@@ -60,9 +60,10 @@ public:
     // The kernel usually kills a process of the script, which the guest then reports. It kills the guest if
     // the memory is in files under /dev/shm, or if the audit needs too much.
     if (!facts && run.oom_killed) {
-      throw PhaseError(FailureKind::memory,
-                       formatted("the job's container was killed for exceeding its memory limit of {}",
-                                 format_size(request.limits.memory_bytes)));
+      throw PhaseError(
+          FailureKind::memory,
+          formatted("the job's container was killed, probably for exceeding its memory limit of {}",
+                    format_size(request.limits.memory_bytes)));
     }
     if (!facts || !(run.exit.succeeded() || reports_stuck_processes(facts))) {
       throw PhaseError(FailureKind::image_unavailable,

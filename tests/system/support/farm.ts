@@ -30,6 +30,8 @@ export class SystemFarm extends Farm {
   /** Starts a worker with an arbitrary command, and resolves once the worker has registered. */
   launch([file, ...rest]: string[], variables = {}) {
     const child = spawn(file, rest, {
+      // Podman leaves a file in its working folder when a container runs out of memory.
+      cwd: this.folder,
       env: { ...this.environment, GPUMATRIX_TOKEN: this.token("worker"), FAKE_GPUS: "", ...variables },
       stdio: ["ignore", "ignore", "pipe"],
     });
