@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <ranges>
+
 #include "server/scheduler/scheduler.hpp"
 
 namespace gpumatrix::server {
@@ -186,7 +187,8 @@ bool Scheduler::assign_one_job(const WorkerId& id, Decisions& out) {
   for (const DispatchKey& key : candidate_jobs_for(id, *info)) {
     Job& job = jobs_.at(key.rank.job);
     const Requirements& wanted = job.requirements;
-    const std::vector<Gpu> gpus = gpus_for(job, *info, reserved);
+    const int spare = spare_project_gpus(job);
+    const std::vector<Gpu> gpus = gpus_for(wanted, spare, *info, reserved);
     const bool has_gpus = !wanted.uses_gpus() || std::ssize(gpus) == wanted.gpus.count;
     const bool are_resources_reserved = awaited != nullptr && !awaited->requirements.resources.is_empty();
     if (has_gpus &&
@@ -206,7 +208,7 @@ bool Scheduler::assign_one_job(const WorkerId& id, Decisions& out) {
     }
     // Too little is free for this job. Reserve what is free or shared, or smaller jobs would take each GPU,
     // each share of a GPU and each CPU as it became free.
-    if (awaited == nullptr && spare_project_gpus(job) >= wanted.gpus.count && reserve(id, job)) {
+    if (awaited == nullptr && spare >= wanted.gpus.count && reserve(id, job)) {
       awaited = &job;
       reserved = wanted.uses_gpus() ? registry_.gpus_to_reserve(wanted, *info) : std::vector<Gpu>();
     }
@@ -214,13 +216,11 @@ bool Scheduler::assign_one_job(const WorkerId& id, Decisions& out) {
   return false;
 }
 
-std::vector<Gpu> Scheduler::gpus_for(const OpenJob& job, const WorkerInfo& info,
+std::vector<Gpu> Scheduler::gpus_for(const Requirements& wanted, int spare, const WorkerInfo& info,
                                      const std::vector<Gpu>& reserved) const {
-  const Requirements& wanted = job.requirements;
   if (!wanted.uses_gpus()) {
     return {};
   }
-  const int spare = spare_project_gpus(job);
   if (spare >= wanted.gpus.count) {
     return registry_.available_gpus(wanted, info, reserved);
   }

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <set>
 
-#include <functional>
 #include "server/scheduler/worker_registry.hpp"
 
 namespace gpumatrix::server {

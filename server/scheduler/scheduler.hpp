@@ -130,7 +130,7 @@ private:
     int keep_open_count = 0;
   };
 
-  // The life cycle of a job. These are defined in scheduler.cpp.
+  // The life cycle of a job. These are defined in job_life_cycle.cpp.
 
   /// Starts to track a newly added job as running, queued or waiting for its inputs, according to its fields.
   void admit(const OpenJob& open, Decisions& out);
@@ -196,8 +196,9 @@ private:
   void dispatch(std::vector<WorkerId> workers, Decisions& out);
   /// Assigns the first job that the worker can start now. Returns false if there is none.
   bool assign_one_job(const WorkerId& id, Decisions& out);
-  /// Returns the worker's GPUs that the job may be assigned to now, which may be too few.
-  [[nodiscard]] std::vector<Gpu> gpus_for(const OpenJob& job, const WorkerInfo& info,
+  /// Returns the worker's GPUs that a job may be assigned to now, which may be too few. `spare` is the result
+  /// of spare_project_gpus() for that job.
+  [[nodiscard]] std::vector<Gpu> gpus_for(const Requirements& wanted, int spare, const WorkerInfo& info,
                                           const std::vector<Gpu>& reserved) const;
   /// Makes the worker keep what it has free for a job that does not fit yet. Returns false if another worker
   /// is already doing so. Only one does, so that the rest of the fleet stays busy.
