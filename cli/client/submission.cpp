@@ -128,9 +128,6 @@ RunView Submission::send(net::ApiClient& client, const Interrupts& interrupts, A
   // Check that the server is up. The result is ignored, and the request is not retried, so that the command
   // fails immediately if no server is running.
   server_has_source(client, Digest());
-  if (request_.untrusted && !client.get<SessionView>("session").untrusted.has_value()) {
-    throw InputError("the server is too old for --untrusted", "update the server");
-  }
   CreatedRun run;
   OutageHandler outage([](const std::string& line) { print_note(line + "\n"); });
   const auto attempt = [&] {

@@ -316,8 +316,8 @@ struct SessionView {
   bool signed_in = false;
   /// The only projects that the caller can see. Empty means all projects.
   Strings projects;
-  /// True if all of the caller's runs are untrusted. A server that has no untrusted runs leaves this out.
-  std::optional<bool> untrusted;
+  /// True if all of the caller's runs are untrusted.
+  bool untrusted = false;
 };
 
 }  // namespace gpumatrix
