@@ -37,7 +37,7 @@ public:
     run_check("server", &Doctor::check_server);
     if (!has_gpu_ && (!can_build_ || settings_.slots == 0)) {
       topic_ = "jobs";
-      report(Tone::bad, "a worker on this machine could neither build nor test",
+      report(Tone::bad, "a worker on this machine could neither build CUDA code nor test it",
              "builds need a CUDA toolkit or a container engine, and --slots above 0; tests need a GPU");
     }
     return has_problem_ ? ExitCode::failed : ExitCode::passed;

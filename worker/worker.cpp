@@ -22,11 +22,12 @@ Worker::Worker(const net::Credentials& credentials, const WorkerOptions& options
       once_(options.once),
       target_("workers/" + random_hex(8)),
       client_(clients_.credentials()) {
-  if (const WorkerInfo& info = host_.info();
-      info.gpus.empty() && !options.sandbox.whole_machine &&
-      (info.slots == 0 || (info.toolkits.empty() && info.containers.empty()))) {
-    log::warning("this worker cannot run any job: it has no GPU and no {}",
-                 info.slots == 0 ? "build slot" : "CUDA toolkit");
+  if (const WorkerInfo& info = host_.info(); info.gpus.empty() && !options.sandbox.whole_machine) {
+    if (info.slots == 0) {
+      log::warning("this worker cannot run any job: it has no GPU and no build slot");
+    } else if (info.toolkits.empty() && info.containers.empty()) {
+      log::warning("this worker has no GPU and no CUDA toolkit, so it can run only jobs that need neither");
+    }
   }
 }
 

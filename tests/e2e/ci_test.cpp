@@ -305,7 +305,7 @@ TEST_F(CiTest, DoctorReportsTheMachinesCapabilitiesAndSuggestsFixes) {
   const Outcome unhealthy = doctor({"--no-search"}, make_token("read"), "");
   EXPECT_EQ(unhealthy.code, 1);
   EXPECT_THAT(unhealthy.out, AllOf(HasSubstr("--provision conda"), HasSubstr("--role worker"),
-                                   HasSubstr("neither build nor test")));
+                                   HasSubstr("neither build CUDA code nor test it")));
 }
 
 TEST(Completion, BashCompletesCommandsAndTheirFlags) {
