@@ -53,8 +53,8 @@ function NewTokenForm({ onCreated }: { onCreated: () => void }): JSX.Element {
         <label>
           Days until it expires <input name="days" type="number" min="1" max="36500" placeholder="never" />
         </label>
-        <label>
-          Untrusted <input name="untrusted" type="checkbox" />
+        <label class="checkbox">
+          <input name="untrusted" type="checkbox" /> Untrusted
         </label>
         <button type="submit" disabled={action.busy}>
           Create token
