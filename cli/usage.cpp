@@ -1,4 +1,5 @@
 #include <ranges>
+
 #include "cli/commands.hpp"
 #include "cli/flags/server_flags.hpp"
 #include "cli/render/table.hpp"

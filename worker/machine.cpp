@@ -1,10 +1,11 @@
 #include "worker/machine.hpp"
 
-#include <sys/utsname.h>
-
 #include <sched.h>
+#include <sys/utsname.h>
 #include <unistd.h>
+
 #include <future>
+
 #include "worker/toolkit/compilers.hpp"
 
 namespace gpumatrix::worker {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+
 #include "core/text/units.hpp"
 
 namespace gpumatrix::cli {

@@ -1,6 +1,7 @@
 #include "cli/client/source_archive.hpp"
 
 #include <set>
+
 #include "cli/client/checkout.hpp"
 #include "cli/client/snapshot.hpp"
 #include "cli/support/ci.hpp"

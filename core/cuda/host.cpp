@@ -1,6 +1,7 @@
 #include "core/cuda/host.hpp"
 
 #include <map>
+
 #include "core/text/strings.hpp"
 
 namespace gpumatrix {

@@ -1,6 +1,7 @@
 #include "core/files/paths.hpp"
 
 #include <algorithm>
+
 #include "core/text/glob.hpp"
 
 namespace gpumatrix {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <vector>
+
 #include "core/files/file.hpp"
 
 namespace gpumatrix {

@@ -1,6 +1,7 @@
 #include "core/matrix/value_reader.hpp"
 
 #include <set>
+
 #include "core/matrix/placeholders.hpp"
 #include "core/matrix/pool_reader.hpp"
 #include "core/matrix/script.hpp"

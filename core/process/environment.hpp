@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+
 #include "core/files/file.hpp"
 #include "core/text/strings.hpp"
 

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -14,7 +15,6 @@
 #include <csignal>
 #include <ranges>
 
-#include <sys/resource.h>
 #include "core/files/paths.hpp"
 #include "core/process/spawn.hpp"
 #include "core/text/format.hpp"

@@ -1,6 +1,7 @@
 #include "core/protocol/repository.hpp"
 
 #include <filesystem>
+
 #include "core/text/glob.hpp"
 #include "core/text/strings.hpp"
 

@@ -28,7 +28,7 @@ std::string format_size(std::int64_t bytes);
 
 /// Formats a time as RFC 3339 in UTC, with milliseconds.
 std::string format_time(Time time);
-/// Parses the format that format_time() writes.
+/// Parses an RFC 3339 time, such as one that format_time() writes.
 std::optional<Time> parse_time(const std::string& text);
 
 }  // namespace gpumatrix

@@ -1,6 +1,7 @@
 #include "server/api/call.hpp"
 
 #include <limits>
+
 #include "server/farm/request_error.hpp"
 
 namespace gpumatrix::server {

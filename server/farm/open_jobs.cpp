@@ -1,6 +1,7 @@
 #include "server/farm/open_jobs.hpp"
 
 #include <ranges>
+
 #include "server/farm/request_error.hpp"
 #include "server/farm/suites.hpp"
 

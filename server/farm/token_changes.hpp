@@ -7,7 +7,7 @@
 
 namespace gpumatrix::server {
 
-/// Throws InputError unless a token can have these settings.
+/// Creates a token. Throws InputError unless a token can have these settings.
 CreatedToken create_token(Tables& tables, const TokenRequest& request, const Token& actor, Time now);
 
 /// Returns false if there is no such token. Revoking a token again changes nothing.

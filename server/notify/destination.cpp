@@ -61,6 +61,8 @@ Destination read_destination(const Node& map, const fs::path& folder, Findings& 
 }  // namespace
 
 bool Destination::matches(const std::string& repository_or_project) const {
+  // Unlike in a project's `repositories`, a wildcard may span the host and the path. That is safe, because a
+  // message goes to this destination's endpoint, whichever host the repository has.
   return std::ranges::any_of(globs, [&](const std::string& glob) {
     return glob_matches(lower(glob), lower(repository_or_project));
   });

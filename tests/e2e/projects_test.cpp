@@ -1,6 +1,7 @@
 // Tests the settings of projects, untrusted runs, and usage reports.
 
 #include <csignal>
+
 #include "core/text/format.hpp"
 #include "tests/support/farm.hpp"
 

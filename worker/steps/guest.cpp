@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <csignal>
 #include <thread>
+
 #include "core/files/tree.hpp"
 #include "core/log/log.hpp"
 #include "core/protocol/json.hpp"
