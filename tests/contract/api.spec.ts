@@ -98,7 +98,7 @@ matrix:
     archs: 9.0
     labels: [big-disk]
     supports: {gpus: [hopper]}
-    build: {run: "nvcc --version && mkdir out && cp kernel.o out", artifacts: [out/kernel.o], cpus: 1, memory: 1M}
+    build: {run: "nvcc --version && mkdir out && cp kernel.o out", artifacts: [out/kernel.o], cpus: 1, memory: 1G}
   - name: wheel
     cuda: none
     needs: [lib]
