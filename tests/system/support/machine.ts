@@ -37,7 +37,7 @@ exec switch_root /root ${runScript}`,
   );
 }
 
-/** Like runInMachine(), but boots this machine's systemd, which starts the script but none of the services that are enabled here. */
+/** Like runInMachine(), but systemd starts the script. The services that are enabled here do not start. */
 export function runUnderSystemd(script: string) {
   return boot(
     `cd /root && rm -rf etc/fstab etc/systemd/system && mkdir etc/systemd/system
