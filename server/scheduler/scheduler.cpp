@@ -1,6 +1,6 @@
 #include "server/scheduler/scheduler.hpp"
 
-#include "core/text/format.hpp"
+#include "core/text/units.hpp"
 
 namespace gpumatrix::server {
 namespace {
